@@ -1,0 +1,45 @@
+"""The API that skills are written against. It uses the standard library alone and knows nothing of the daemon."""
+
+from skillsyncd.authoring.context import (
+    approved_preview,
+    data_dir,
+    granted,
+    log,
+    progress,
+    request_access,
+    resource_changed,
+    save_undo,
+    secret,
+    setting,
+    undo_dir,
+)
+from skillsyncd.authoring.decorators import preview, prompt, resource, setup_check, tool, undo
+from skillsyncd.authoring.errors import TargetChanged, ToolError
+from skillsyncd.authoring.values import UNDO_LIMIT_BYTES, File, Granted, Image, Preview
+
+__all__ = [
+    "UNDO_LIMIT_BYTES",
+    "File",
+    "Granted",
+    "Image",
+    "Preview",
+    "TargetChanged",
+    "ToolError",
+    "approved_preview",
+    "data_dir",
+    "granted",
+    "log",
+    "preview",
+    "progress",
+    "prompt",
+    "request_access",
+    "resource",
+    "resource_changed",
+    "save_undo",
+    "secret",
+    "setting",
+    "setup_check",
+    "tool",
+    "undo",
+    "undo_dir",
+]

@@ -1,0 +1,83 @@
+"""What a running tool can ask of its host."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from skillsyncd.authoring.errors import AccessNeeded
+from skillsyncd.authoring.host import host
+from skillsyncd.authoring.hosts import covers_host
+from skillsyncd.authoring.values import Granted, Preview
+
+
+def secret(name: str) -> str:
+    """A secret that the skill has been granted, from the OS keyring."""
+    return host().secret(name)
+
+
+def setting(name: str, default: Any = None) -> Any:
+    """A value from `[skills.NAME.settings]` in config.toml, which is where `skillsyncd setup` puts its answers."""
+    return host().settings.get(name, default)
+
+
+def data_dir() -> Path:
+    """The skill's private folder. It lasts across reloads and restarts."""
+    return host().data_dir()
+
+
+def granted() -> Granted:
+    """The folders and hosts that the skill may use."""
+    return host().granted
+
+
+def request_access(
+    *,
+    read: str | os.PathLike[str] | None = None,
+    write: str | os.PathLike[str] | None = None,
+    network: str | None = None,
+) -> None:
+    """Return if the folder or host is granted. If not, the user is asked, and the call starts again from its first
+    line under the new grant. So ask before changing anything."""
+    grant = host().granted
+    if write is not None:
+        _require_folder("write", write, grant.write)
+    if read is not None:
+        _require_folder("read", read, grant.read)
+    if network is not None and not covers_host(grant.network, network):
+        raise AccessNeeded("network", network)
+
+
+def _require_folder(kind: Literal["read", "write"], folder: str | os.PathLike[str], roots: tuple[Path, ...]) -> None:
+    path = Path(folder).expanduser().resolve()
+    if not any(path.is_relative_to(root) for root in roots):
+        raise AccessNeeded(kind, str(path))
+
+
+def progress(done: float, total: float | None = None, message: str | None = None) -> None:
+    """Tell the client and the TUI how far the call has come."""
+    host().progress(done, total, message)
+
+
+def log(message: str, level: Literal["debug", "info", "warning", "error"] = "info") -> None:
+    """Send a line to the client, and keep it with the call."""
+    host().log(message, level)
+
+
+def resource_changed(uri: str) -> None:
+    """Tell the clients that subscribed to one of the skill's resources."""
+    host().resource_changed(uri)
+
+
+def approved_preview() -> Preview | None:
+    """In a write: the preview under which it runs, to compare with what the write really does."""
+    return host().approved_preview()
+
+
+def undo_dir() -> Path:
+    """A folder for this call's bulky undo data. The undo function gets the same folder."""
+    return host().undo_dir()
+
+
+def save_undo(state: Any, summary: str) -> None:
+    """Make this call undoable. The undo function gets `state`, which must be JSON; the user reads `summary`."""
+    host().save_undo(state, summary)

@@ -1,0 +1,120 @@
+"""Decorators that mark functions. Each returns the very function it was given, so a test can call it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, overload
+
+Function = Callable[..., Any]
+F = TypeVar("F", bound=Function)
+MARK = "__skillsyncd__"
+
+
+@dataclass
+class ToolMark:
+    read_only: bool = False
+    idempotent: bool = False
+    always_ask: bool = False
+    timeout: float | None = None
+    cache: float | None = None
+    cost: str = ""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    preview: Function | None = None
+    undo: Function | None = None
+
+
+@dataclass(frozen=True)
+class ResourceMark:
+    uri: str
+    mime_type: str
+
+
+class PromptMark:
+    pass
+
+
+class SetupCheckMark:
+    pass
+
+
+def marking(mark: object) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        setattr(function, MARK, mark)
+        return function
+
+    return decorate
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(
+    *,
+    read_only: bool = False,
+    idempotent: bool = False,
+    always_ask: bool = False,
+    timeout: float | None = None,
+    cache: float | None = None,
+    cost: str = "",
+    aliases: Mapping[str, str] = ...,
+) -> Callable[[F], F]: ...
+def tool(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
+    """Serve a function as a tool. It is a write, and asks the user first, unless `read_only` is true.
+
+    `timeout` and `cache` (how long a read-only result may be reused) are in seconds. `cost` is a note for
+    the model's planning. `aliases` maps other names that a model may send to parameters.
+    """
+    decorate: Callable[[F], F] = marking(ToolMark(**options))
+    return decorate if function is None else decorate(function)
+
+
+def _mark_of(write: Function) -> ToolMark:
+    mark = getattr(write, MARK, None)
+    if not isinstance(mark, ToolMark) or mark.read_only:
+        raise TypeError(f"{write.__name__} is not a write tool: use @preview(the_tool) and @undo(the_tool)")
+    return mark
+
+
+def preview(write: Function) -> Callable[[F], F]:
+    """Mark the function that previews `write`: it takes the same arguments, changes nothing, and returns a
+    `Preview` or a string."""
+
+    def decorate(function: F) -> F:
+        _mark_of(write).preview = function
+        return function
+
+    return decorate
+
+
+def undo(write: Function) -> Callable[[F], F]:
+    """Mark the function that reverses `write`: it takes the state given to `save_undo`, and raises `ToolError`
+    if the target has changed since."""
+
+    def decorate(function: F) -> F:
+        _mark_of(write).undo = function
+        return function
+
+    return decorate
+
+
+def resource(uri: str, *, mime_type: str = "text/plain") -> Callable[[F], F]:
+    """Serve a function as a resource. `{names}` in the URI make it a template and become its arguments."""
+    if not isinstance(uri, str):
+        raise TypeError('@resource needs a URI, as in @resource("notes://today")')
+    return marking(ResourceMark(uri, mime_type))
+
+
+@overload
+def prompt(function: F, /) -> F: ...
+@overload
+def prompt() -> Callable[[F], F]: ...
+def prompt(function: F | None = None, /) -> F | Callable[[F], F]:
+    """Serve a function as a prompt. What it returns becomes the user's message."""
+    decorate: Callable[[F], F] = marking(PromptMark())
+    return decorate if function is None else decorate(function)
+
+
+def setup_check(function: F) -> F:
+    """Mark the function with which `skillsyncd setup` tries the user's answers. It returns a sentence, or raises
+    `ToolError`."""
+    setattr(function, MARK, SetupCheckMark())
+    return function

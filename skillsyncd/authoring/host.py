@@ -1,0 +1,76 @@
+"""What stands behind the API's functions: this plain host under pytest, and a subclass of it in a worker."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from skillsyncd.authoring.errors import ToolError
+from skillsyncd.authoring.values import Granted, Preview
+
+_EVERYTHING = Granted((Path(os.sep),), (Path(os.sep),), ("*",))
+
+
+class Host:
+    """Lets a skill's functions run with no daemon. Secrets come from the environment, and folders are temporary."""
+
+    def __init__(
+        self, granted: Granted = _EVERYTHING, settings: Mapping[str, Any] | None = None, folder: Path | None = None
+    ) -> None:
+        self.granted = granted
+        self.settings = settings or {}
+        self.undo_state: Any = None
+        self._folder = folder
+
+    def secret(self, name: str) -> str:
+        if name not in os.environ:
+            raise ToolError(f"Outside skillsyncd the secret {name} comes from the environment: set it there.")
+        return os.environ[name]
+
+    def data_dir(self) -> Path:
+        return self._subfolder("data")
+
+    def undo_dir(self) -> Path:
+        return self._subfolder("undo")
+
+    def save_undo(self, state: Any, summary: str) -> None:
+        self.undo_state = state
+
+    def approved_preview(self) -> Preview | None:
+        return None
+
+    def progress(self, done: float, total: float | None, message: str | None) -> None:
+        """Nobody is listening."""
+
+    def log(self, message: str, level: str) -> None:
+        logging.getLogger("skill").log(logging.getLevelNamesMapping()[level.upper()], "%s", message)
+
+    def resource_changed(self, uri: str) -> None:
+        """Nobody is subscribed."""
+
+    def _subfolder(self, name: str) -> Path:
+        self._folder = self._folder or Path(tempfile.mkdtemp(prefix="skill-"))
+        (self._folder / name).mkdir(parents=True, exist_ok=True)
+        return self._folder / name
+
+
+# Process-wide rather than a context variable, so that threads which a skill starts itself see it too.
+_hosts = [Host()]
+current_call: ContextVar[Any] = ContextVar("current_call", default=None)
+
+
+def host() -> Host:
+    return _hosts[-1]
+
+
+@contextmanager
+def hosted_by(new: Host) -> Iterator[Host]:
+    _hosts.append(new)
+    try:
+        yield new
+    finally:
+        _hosts.remove(new)

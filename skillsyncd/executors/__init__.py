@@ -1,0 +1,1 @@
+"""What runs a call: workers and their sandbox."""

@@ -1,0 +1,1 @@
+"""Typed records that cross the boundaries between the parts."""

@@ -1,0 +1,1 @@
+"""Finding, describing and watching skills, and the registry of what is served."""

@@ -1,0 +1,13 @@
+"""Where the daemon can be found. It depends on HOME and SKILLSYNCD_HOME alone, since clients strip the rest."""
+
+import os
+import sys
+
+HOME_VARIABLE = "SKILLSYNCD_HOME"
+
+
+def run_folder() -> str:
+    if home := os.environ.get(HOME_VARIABLE):
+        return os.path.join(os.path.abspath(os.path.expanduser(home)), "run")
+    state = ("AppData", "Local") if sys.platform == "win32" else (".local", "state")
+    return os.path.join(os.path.expanduser("~"), *state, "skillsyncd", "run")
