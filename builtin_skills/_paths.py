@@ -1,0 +1,122 @@
+"""Turns a path as a model spells it into the real one, and asks for its folder when that is outside the grant."""
+
+import os
+import unicodedata
+from pathlib import Path
+
+from skillsyncd import ToolError, granted, request_access
+
+# Screenshots on macOS have a narrow no-break space before AM and PM.
+_ODD_SPACES = "\u202f\u00a0"
+
+
+def resolve(path: str, *, write: bool = False, must_exist: bool = True, follow_link: bool = True) -> Path:
+    """The absolute path with links resolved. With `follow_link=False`, a link in the last place stands for itself."""
+    if not path.strip() or "\0" in path:
+        raise ToolError(f"{path!r} is not a path: give one such as ~/Documents/notes.md.", code="invalid_arguments")
+    spelled = Path.home() / path[2:].lstrip("/") if path == "~" or path.startswith("~/") else Path(path)
+    stored = _as_stored(spelled) if spelled.is_absolute() else _under_grant(spelled, write, must_exist)
+    real = _real(stored) if follow_link or not os.path.islink(stored) else _real(stored.parent) / stored.name
+    if must_exist and not os.path.lexists(real):
+        raise ToolError(_not_found(real))
+    if write:
+        # A file is replaced, moved or deleted through its folder.
+        request_access(write=_folder_to_write(real))
+    elif not any(real.is_relative_to(root) for root in granted().read):
+        request_access(read=real if os.path.isdir(real) else real.parent)
+    return real
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _folder_to_write(path: Path) -> Path:
+    """The file's folder, or the outermost folder that has to be made for it."""
+    folder = path.parent
+    if any(folder.is_relative_to(root) for root in granted().write):
+        return folder
+    while not os.path.exists(folder.parent):
+        folder = folder.parent
+    return folder
+
+
+def _under_grant(relative: Path, write: bool, must_exist: bool) -> Path:
+    """A relative path starts inside a granted folder, or with that folder's name."""
+    roots = [root for root in granted().read if os.path.isdir(root)]
+    inside = [_as_stored(root / relative) for root in roots]
+    by_name = [
+        _as_stored(root.joinpath(*relative.parts[1:]))
+        for root in roots
+        if relative.parts and _composed(relative.parts[0]) == _composed(root.name)
+    ]
+    places = inside + by_name
+    found = [place for place in places if os.path.lexists(place)]
+    if not found and not must_exist and write:
+        places = [place for place in places if any(place.is_relative_to(root) for root in granted().write)]
+    found = found or [place for place in places if os.path.isdir(place.parent)] or places
+    distinct = list({_real(place): place for place in found}.values())
+    if len(distinct) == 1:
+        return distinct[0]
+    if not distinct:
+        raise ToolError(f"{relative} is relative, and no granted folder can hold it: start the path with / or ~/.")
+    if must_exist and not os.path.lexists(distinct[0]):
+        hints = [hint for place in distinct if (hint := _suggestion(place))]
+        advice = hints[0] if hints else "Use search_files, or start the path with / or ~/."
+        raise ToolError(f"{relative} is in none of the granted folders ({', '.join(map(str, roots))}). {advice}")
+    raise ToolError(f"{relative} is ambiguous: it could be {' or '.join(map(str, distinct))}. Give the full path.")
+
+
+def _as_stored(path: Path) -> Path:
+    """Each name exactly as given if it exists, or else in the Unicode normal form that is on the disk."""
+    if os.path.lexists(path) or path == path.parent:
+        return path
+    folder = _as_stored(path.parent)
+    if path.name.isascii() or os.path.lexists(folder / path.name):
+        return folder / path.name
+    # Outside the grant a name can be tested, but a folder cannot be listed.
+    forms = {unicodedata.normalize("NFC", path.name), unicodedata.normalize("NFD", path.name)}
+    names = _names_in(folder) or [form for form in forms if os.path.lexists(folder / form)]
+    matches = sorted(name for name in names if _composed(name) == _composed(path.name))
+    if len(matches) > 1:
+        spellings = " or ".join(map(ascii, matches))
+        raise ToolError(f"{path.name} is ambiguous in {folder}: it could be {spellings}. Give one of those exactly.")
+    return folder / (matches[0] if matches else path.name)
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def _not_found(path: Path) -> str:
+    missing = path
+    while not os.path.lexists(missing.parent):
+        missing = missing.parent
+    advice = _suggestion(missing) or f"List {missing.parent} to see what is there."
+    return f"{missing} does not exist. {advice}"
+
+
+def _suggestion(missing: Path) -> str:
+    from difflib import get_close_matches
+
+    def loosely(name: str) -> str:
+        return unicodedata.normalize("NFKC", name).casefold()
+
+    head, _, tail = missing.name.rpartition(" ")
+    respaced = [name for space in _ODD_SPACES if os.path.lexists(missing.parent / (name := head + space + tail))]
+    names = {loosely(name): name for name in _names_in(missing.parent) + respaced}
+    wanted = loosely(missing.name)
+    close = [wanted] if wanted in names else get_close_matches(wanted, list(names)[:5000], n=1, cutoff=0.8)
+    if not close:
+        return ""
+    name = names[close[0]]
+    unseen = [f"U+{ord(char):04X} {unicodedata.name(char, '')}".strip() for char in name if not char.isprintable()]
+    note = f" (its name has {', '.join(dict.fromkeys(unseen))})" if unseen else ""
+    return f"Did you mean {missing.parent / name}{note}?"
