@@ -1,0 +1,174 @@
+"""Which clients are here, which are connected, and changing that. Every failure is a `SetupError`."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from skillsyncd.clients.catalog import CLIENTS, Client, Computer, client_named
+from skillsyncd.clients.config_file import JSON, Change, Entry
+from skillsyncd.clients.errors import SetupError
+from skillsyncd.store.locations import Locations
+from skillsyncd.system.address import HOME_VARIABLE
+from skillsyncd.system.command import NOT_INSTALLED, lasting_command
+
+ENTRY_NAME = "skillsyncd"
+State = Literal["unreadable", "not connected", "stale", "connected", "not found"]
+
+
+@dataclass(frozen=True)
+class Server:
+    """An entry in a client's file: a command, or a URL."""
+
+    name: str
+    path: Path
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict, repr=False)
+    cwd: str | None = None
+    url: str | None = field(default=None, repr=False)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    enabled: bool = True
+
+
+@dataclass(frozen=True)
+class Connection:
+    client: str
+    title: str
+    state: State
+    """`stale`: there is an entry, but it is switched off, its command is gone, or it serves another installation."""
+    paths: tuple[Path, ...]
+    problem: str = ""
+
+    @property
+    def found(self) -> bool:
+        return self.state != "not found"
+
+
+class Connections:
+    def __init__(self, computer: Computer | None = None) -> None:
+        self._computer = computer or Computer.this()
+        home = self._computer.environment.get(HOME_VARIABLE)
+        self._env = {HOME_VARIABLE: os.path.abspath(os.path.expanduser(home))} if home else {}
+        self._backups = (Path(self._env[HOME_VARIABLE]) if home else Locations.find().state) / "backups"
+
+    def survey(self) -> list[Connection]:
+        """Every known client, found or not. Launches nothing."""
+        return [self._connection(client) for client in CLIENTS]
+
+    def connect(self, client_name: str) -> list[Change]:
+        """Write our entry, or bring it up to date. What the user has added to it stays."""
+        client = client_named(client_name)
+        return self._update(client, ENTRY_NAME, partial(self._entry, client.extra_fields))
+
+    def disconnect(self, client_name: str) -> list[Change]:
+        return self.remove_server(client_name, ENTRY_NAME)
+
+    def snippet(self, client_name: str | None = None) -> str:
+        """Our entry as the text of a whole file: in a client's own form, or else in the most common one."""
+        if client_name is None:
+            return JSON.put("", ("mcpServers", ENTRY_NAME), self._entry({}, None))
+        client = client_named(client_name)
+        return client.syntax.put("", (client.key, ENTRY_NAME), self._entry(client.extra_fields, None))
+
+    def own_entries(self, client_name: str) -> list[Server]:
+        return [server for server in self._servers(client_named(client_name)) if server.name == ENTRY_NAME]
+
+    def other_servers(self, client_name: str) -> list[Server]:
+        """Values are as written: a client's own placeholders, such as `${env:KEY}`, are not filled in."""
+        return [server for server in self._servers(client_named(client_name)) if server.name != ENTRY_NAME]
+
+    def remove_server(self, client_name: str, server_name: str) -> list[Change]:
+        return self._update(client_named(client_name), server_name, lambda entry: None)
+
+    def _update(self, client: Client, name: str, revise: Callable[[Any], Entry | None]) -> list[Change]:
+        # Reading all of the client's files first means that one bad file leaves the others untouched too.
+        self._servers(client)
+        return [file.update(name, revise, self._backups / client.name) for file in client.files(self._computer)]
+
+    def _servers(self, client: Client) -> list[Server]:
+        return [
+            _server(name, file.path, entry)
+            for file in client.files(self._computer)
+            for name, entry in file.servers().items()
+            if isinstance(entry, dict)
+        ]
+
+    def _connection(self, client: Client) -> Connection:
+        paths = tuple(file.path for file in client.files(self._computer))
+        connection = partial(Connection, client.name, client.title, paths=paths)
+        if not client.is_installed(self._computer):
+            return connection("not found")
+        try:
+            entries = self.own_entries(client.name)
+        except SetupError as error:
+            return connection("unreadable", problem=str(error))
+        if not entries:
+            return connection("not connected")
+        problems = [f"{path} has no entry." for path in paths if path not in [entry.path for entry in entries]]
+        problems += filter(None, map(self._problem, entries))
+        return connection("stale", problem=problems[0]) if problems else connection("connected")
+
+    def _problem(self, entry: Server) -> str | None:
+        if not entry.enabled:
+            return "The entry is switched off."
+        if entry.command is None:
+            return None if entry.url else "The entry has no command."
+        if not os.path.isabs(entry.command):
+            return f"The command {entry.command} is not an absolute path, so the client may not find it."
+        if not shutil.which(entry.command):
+            return f"The command {entry.command} is gone."
+        if (home := entry.env.get(HOME_VARIABLE)) != self._env.get(HOME_VARIABLE):
+            return f"The entry serves another installation ({home or 'the default one'})."
+        return None
+
+    def _entry(self, extra_fields: Entry, old: Any) -> Entry:
+        if (command := lasting_command()) is None:
+            raise SetupError(NOT_INSTALLED)
+        entry = dict(old) if isinstance(old, dict) and isinstance(old.get("command"), str) else {}
+        args = _strings(entry.get("args"))
+        options = args[args.index("mcp") + 1 :] if "mcp" in args else ()
+        entry |= {**extra_fields, "command": command[0], "args": [*command[1:], "mcp", *options]}
+        env = {name: value for name, value in _mapping(entry.get("env")).items() if name != HOME_VARIABLE} | self._env
+        if env or "env" in entry:
+            entry["env"] = env
+        return {key: value for key, value in entry.items() if not _switches_off(key, value)}
+
+
+def _switches_off(key: str, value: Any) -> bool:
+    return (key, value) in (("enabled", False), ("disabled", True))
+
+
+def _server(name: str, path: Path, entry: Entry) -> Server:
+    # Older versions of Zed nest the command.
+    nested = _mapping(entry.get("command"))
+    fields = {**entry, **nested, "command": nested.get("path", entry.get("command"))}
+
+    def text(*keys: str) -> str | None:
+        return next((fields[key] for key in keys if isinstance(fields.get(key), str)), None)
+
+    def texts(*keys: str) -> dict[str, str]:
+        return {name: str(value) for key in keys for name, value in _mapping(fields.get(key)).items()}
+
+    return Server(
+        name,
+        path,
+        command=text("command"),
+        args=_strings(fields.get("args")),
+        env=texts("env"),
+        cwd=text("cwd"),
+        url=text("httpUrl", "serverUrl", "url"),
+        headers=texts("headers", "http_headers"),
+        enabled=not any(_switches_off(key, value) for key, value in entry.items()),
+    )
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _strings(value: Any) -> tuple[str, ...]:
+    return tuple(map(str, value)) if isinstance(value, list) else ()
