@@ -1,0 +1,1 @@
+"""What keeps a worker inside its grant."""

@@ -1,0 +1,26 @@
+"""What one worker may touch, as the daemon planned it."""
+
+import os
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+
+class Confinement(Struct, frozen=True):
+    """Every path is absolute and free of links, and stands for all that is beneath it."""
+
+    read: tuple[str, ...]
+    write: tuple[str, ...]
+    listed: tuple[str, ...]
+    """Granted folders with something sealed inside. They can be listed; their other children are in `read`."""
+    sealed: tuple[str, ...]
+    """What no grant opens."""
+    frozen: tuple[str, ...]
+    """What no grant lets a skill change."""
+    network: tuple[str, ...]
+    memory_mb: int
+
+
+def beneath(path: str, roots: Iterable[str]) -> bool:
+    """Whether `path` is one of `roots` or inside one."""
+    return any(path == root or path.startswith(root.rstrip(os.sep) + os.sep) for root in roots)

@@ -1,0 +1,53 @@
+"""What this machine can enforce."""
+
+import ctypes
+import sys
+
+from msgspec import Struct
+
+SIGNAL_SCOPE_ABI = 6
+SEATBELT_LIBRARY = "/usr/lib/libSystem.B.dylib"
+
+
+class Enforcement(Struct, frozen=True):
+    enforced: bool
+    details: tuple[str, ...]
+
+
+_LIMITS = "memory and processes: watched by the daemon"
+
+
+def enforcement() -> Enforcement:
+    if sys.platform == "linux":
+        return _linux()
+    if sys.platform == "darwin" and hasattr(ctypes.CDLL(SEATBELT_LIBRARY), "sandbox_init"):
+        network = "network: Seatbelt; granted hosts for Python's sockets, none for child programs"
+        return Enforcement(True, ("files and signals: Seatbelt", network, _LIMITS))
+    return _missing("this system has no sandbox that skillsyncd can use")
+
+
+def _missing(reason: str) -> Enforcement:
+    return Enforcement(False, (f"files, network and signals: not enforced, as {reason}", _LIMITS))
+
+
+if sys.platform == "linux":
+
+    def _linux() -> Enforcement:
+        import landlockpy
+
+        try:
+            abi = landlockpy.abi_version()
+        except OSError:
+            abi = 0
+        if not abi:
+            return _missing("Landlock is off or missing (it needs Linux 5.13, and `landlock` in the lsm= boot option)")
+        try:
+            level = ctypes.CDLL("libseccomp.so.2").seccomp_api_get()
+        except OSError:
+            return _missing("libseccomp is not installed (the package is libseccomp2 or libseccomp)")
+        if level < 2:
+            return _missing("this kernel has no seccomp filters")
+        files = f"files: Landlock ABI {abi}" + ("" if abi > 1 else "; no renaming from one folder to another")
+        signals = "Landlock" if abi >= SIGNAL_SCOPE_ABI else "seccomp; a skill cannot signal its own children either"
+        network = "network: seccomp; the daemon makes each connection to a granted host"
+        return Enforcement(True, (files, network, f"signals: {signals}", _LIMITS))

@@ -1,0 +1,50 @@
+"""What every worker may use without asking: Python, and what ordinary libraries and programs expect of the system."""
+
+import functools
+import mimetypes
+import os
+import site
+import ssl
+import sys
+import zoneinfo
+
+import skillsyncd
+
+_PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/home/linuxbrew/.linuxbrew")
+# hosts, resolv.conf and nsswitch.conf are left out, so that the C library sends every look-up to the daemon.
+_ETC = (
+    *("ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "timezone", "os-release", "debian_version"),
+    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "crypto-policies", "gnutls"),
+    *("pki/ca-trust", "pki/tls/certs", "pki/tls/openssl.cnf"),
+    *("services", "protocols", "fonts", "locale.alias", "magic", "gitconfig"),
+    f"python{sys.version_info.major}.{sys.version_info.minor}",
+)
+_LINUX = (
+    *("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/loadavg", "/proc/uptime", "/proc/version"),
+    *("/proc/filesystems", "/sys/devices/system/cpu", "/sys/devices/system/node"),
+)
+_MACOS = (
+    *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/Library/Apple"),
+    *("/Library/Frameworks", "/Library/Developer/CommandLineTools", "/private/var/db/timezone", "/private/var/select"),
+    *("/private/var/db/dyld", "/opt/homebrew/Cellar", "/opt/homebrew/lib", "/opt/homebrew/etc/ca-certificates"),
+)
+WRITABLE_DEVICES = ("/dev/null", "/dev/zero", "/dev/full")
+
+
+@functools.cache
+def readable_essentials() -> tuple[str, ...]:
+    package = os.path.dirname(skillsyncd.__file__)
+    certificates = ssl.get_default_verify_paths()
+    paths = [
+        *_PROGRAMS,
+        *(f"/etc/{name}" for name in _ETC),
+        *(_MACOS if sys.platform == "darwin" else _LINUX),
+        *("/dev/random", "/dev/urandom"),
+        *(sys.prefix, sys.base_prefix, sys.executable, *site.getsitepackages()),
+        *(entry for entry in sys.path if os.path.basename(entry) in ("site-packages", "dist-packages")),
+        *(package, os.path.join(os.path.dirname(package), "builtin_skills")),
+        *(certificates.cafile, certificates.capath, certificates.openssl_cafile, certificates.openssl_capath),
+        *zoneinfo.TZPATH,
+        *mimetypes.knownfiles,
+    ]
+    return tuple(dict.fromkeys(os.path.realpath(path) for path in paths if path and os.path.exists(path)))

@@ -1,0 +1,91 @@
+"""Decides which names a worker may look up and which addresses it may reach. Its methods block."""
+
+import errno
+import ipaddress
+import socket
+from collections.abc import Callable
+
+from skillsyncd.authoring.hosts import ANY_PUBLIC_HOST, covers_host, names_host, normal_host
+from skillsyncd.executors.sandbox.requests import Connect, Reply
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+_NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
+_GLOBAL_UNICAST = ipaddress.IPv6Network("2000::/3")
+
+
+class HostList:
+    """An address may be reached if the grant names it, if a granted name led to it, or, under "*", if it is public.
+
+    The connection is made to the very address that was checked, so a name cannot change its meaning in between.
+    """
+
+    def __init__(self, hosts: tuple[str, ...], on_refusal: Callable[[str], None]) -> None:
+        self._hosts = tuple(map(_ascii, hosts))
+        self._on_refusal = on_refusal
+        self._reachable = {address for host in hosts if (address := _address(normal_host(host)))}
+
+    def resolve(self, host: str) -> Reply:
+        # A look-up is itself a message to whoever owns the name, so the check comes first.
+        if not covers_host(self._hosts, host):
+            return self._refuse(host)
+        try:
+            found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        except socket.gaierror as error:
+            return Reply(errno=error.errno or socket.EAI_FAIL, message=f"{error.strerror}: {host}")
+        except ValueError:
+            return Reply(errno=socket.EAI_NONAME, message=f"Not a host name: {host!r}")
+        addresses = {text: address for *_, place in found if (address := _address(text := _spelled(place)))}
+        if names_host(self._hosts, host):
+            self._reachable.update(addresses.values())
+        allowed = tuple(text for text, address in addresses.items() if self._allows(address))
+        return Reply(allowed) if allowed else self._refuse(host)
+
+    def connect(self, sock: socket.socket, to: Connect) -> Reply:
+        """Connects the worker's own socket, which so keeps its options and whether it blocks."""
+        address = _address(to.address)
+        if address is None or not self._allows(address):
+            return self._refuse(to.address)
+        if sock.type != socket.SOCK_STREAM or sock.family not in (socket.AF_INET, socket.AF_INET6):
+            return Reply(errno=errno.EACCES)
+        place = (to.address, to.port) if sock.family == socket.AF_INET else (to.address, to.port, 0, to.scope)
+        try:
+            return Reply(errno=sock.connect_ex(place))
+        except (OSError, OverflowError):
+            return Reply(errno=errno.EINVAL)
+
+    def _allows(self, address: Address) -> bool:
+        return address in self._reachable or (ANY_PUBLIC_HOST in self._hosts and is_public(address))
+
+    def _refuse(self, host: str) -> Reply:
+        self._on_refusal(host)
+        return Reply(errno=errno.EACCES, refused=True)
+
+
+def is_public(address: Address) -> bool:
+    if isinstance(address, ipaddress.IPv6Address):
+        if address in _NAT64:
+            return is_public(ipaddress.IPv4Address(address.packed[-4:]))
+        if address.sixtofour or address not in _GLOBAL_UNICAST:
+            return False
+    return address.is_global and not address.is_multicast
+
+
+def _address(text: str) -> Address | None:
+    try:
+        address = ipaddress.ip_address(text.partition("%")[0])
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def _spelled(place: tuple[object, ...]) -> str:
+    """A link-local IPv6 address, as `.local` names often have, is useless without its interface."""
+    return f"{place[0]}%{place[3]}" if len(place) == 4 and place[3] else str(place[0])
+
+
+def _ascii(host: str) -> str:
+    try:
+        return host.encode("idna").decode()
+    except UnicodeError:
+        return host

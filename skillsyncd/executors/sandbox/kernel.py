@@ -1,0 +1,16 @@
+"""The one way to a Linux system call that Python does not wrap."""
+
+import ctypes
+import os
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.syscall.restype = ctypes.c_long
+
+
+def syscall(number: int, *arguments: object) -> int:
+    # syscall() is variadic, and would read the upper half of a C int from whatever the register held.
+    widened = (ctypes.c_long(value) if isinstance(value, int) else value for value in (number, *arguments))
+    result: int = _libc.syscall(*widened)
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result

@@ -1,0 +1,72 @@
+"""Confines a worker on Linux."""
+
+import contextlib
+import ctypes
+import os
+import resource
+import signal
+import socket
+import sys
+from pathlib import Path
+
+# ruff: noqa: E402
+assert sys.platform == "linux"
+
+import landlockpy
+
+from skillsyncd.executors.sandbox import landlock, seccomp
+from skillsyncd.executors.sandbox.confinement import Confinement
+from skillsyncd.executors.sandbox.enforcement import SIGNAL_SCOPE_ABI
+from skillsyncd.executors.sandbox.kernel import syscall
+
+_PR_SET_PDEATHSIG = 1
+_CAPABILITY_VERSION_3 = 0x20080522
+# The kernel counts what is reserved, and thread stacks and BLAS buffers reserve far more than they use.
+_RESERVED_MB, _RESERVED_MB_PER_CPU = 4096, 256
+_SPARE_TASKS = 4096
+
+
+def prepare() -> None:
+    for supervised in (True, False):
+        seccomp.program(landlockpy.abi_version(), supervised)
+
+
+def confine(confinement: Confinement, broker: socket.socket | None) -> None:
+    abi = landlockpy.abi_version()
+    _set_backstops(confinement.memory_mb)
+    _die_with_parent()
+    landlock.restrict(confinement)
+    _drop_capabilities()
+    if abi < SIGNAL_SCOPE_ABI:
+        seccomp.confine_signals()
+    seccomp.load(seccomp.program(abi, False))
+
+
+def _set_backstops(memory_mb: int) -> None:
+    """For what grows faster than the daemon looks."""
+    reserved_mb = 2 * memory_mb + _RESERVED_MB + _RESERVED_MB_PER_CPU * (os.cpu_count() or 1)
+    _lower(resource.RLIMIT_DATA, reserved_mb * 1024 * 1024)
+    _lower(resource.RLIMIT_CORE, 0)
+    with contextlib.suppress(OSError):
+        # This limit counts all of the user's threads, so it starts from how many the machine has now.
+        tasks = int(Path("/proc/loadavg").read_bytes().split()[3].partition(b"/")[2])
+        _lower(resource.RLIMIT_NPROC, tasks + _SPARE_TASKS)
+        Path("/proc/self/oom_score_adj").write_bytes(b"800")
+
+
+def _lower(kind: int, limit: int) -> None:
+    limit = min([limit, *(now for now in resource.getrlimit(kind) if now != resource.RLIM_INFINITY)])
+    resource.setrlimit(kind, (limit, limit))
+
+
+def _die_with_parent() -> None:
+    parent = os.getppid()
+    syscall(seccomp.number("prctl"), _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    if os.getppid() != parent:
+        raise ProcessLookupError("The worker's parent has ended.")
+
+
+def _drop_capabilities() -> None:
+    """Matters under root. With no_new_privs set, running a program does not bring them back."""
+    header, nothing = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()
+    syscall(seccomp.number("capset"), header, nothing)

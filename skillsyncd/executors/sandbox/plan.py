@@ -1,0 +1,149 @@
+"""Turns a grant into the paths that a worker may touch."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from skillsyncd.executors.sandbox.confinement import Confinement, beneath
+from skillsyncd.executors.sandbox.essentials import WRITABLE_DEVICES, readable_essentials
+from skillsyncd.executors.sandbox.protected import links_on_the_way, protected
+from skillsyncd.records.access import Access, real_path
+from skillsyncd.store.locations import Locations
+
+# A folder that is missing here is a drive that is not plugged in.
+_MOUNT_FOLDERS = ("/media", "/run/media", "/mnt", "/Volumes", "/dev")
+
+
+def plan(
+    access: Access, locations: Locations, *, own_read: Sequence[Path], own_write: Sequence[Path], memory_mb: int
+) -> Confinement:
+    """Also makes what is granted for writing and does not exist yet, since a rule needs something to hold on to."""
+    guarded = protected(locations)
+    redirected = _redirected(access)
+    granted = _real(path for path in access.read + access.write if path not in redirected)
+    readable = [path for path in granted if not guarded.seals(path)]
+    writable = [path for path in _real(set(access.write) - set(redirected)) if not guarded.freezes(path)]
+    for path in writable:
+        _make(path)
+    above_sealed = _ancestors(guarded.sealed)
+    above_frozen = above_sealed | _ancestors(guarded.frozen)
+    read = _carve([*readable_essentials(), *readable], above_sealed, guarded.seals)
+    write = _carve(writable, above_frozen, guarded.freezes)
+    return Confinement(
+        read=tuple(dict.fromkeys([*read, *map(os.path.realpath, own_read)])),
+        write=tuple(dict.fromkeys([*write, *map(os.path.realpath, own_write), *WRITABLE_DEVICES])),
+        listed=tuple(path for path in readable if path in above_sealed),
+        sealed=tuple(guarded.sealed),
+        frozen=tuple(guarded.frozen),
+        network=access.network,
+        memory_mb=memory_mb,
+    )
+
+
+def exclusions(access: Access, locations: Locations) -> list[str]:
+    """What the grant leaves out, for the prompt."""
+    guarded = protected(locations)
+    redirected = _redirected(access)
+    sentences = [
+        f"{path} is left out, as it leads through a link that the skill could point elsewhere. "
+        f"Grant {real_path(path)} instead."
+        for path in redirected
+    ]
+    for spelling in dict.fromkeys(access.read + access.write):
+        path = str(real_path(spelling))
+        if spelling in redirected or guarded.seals(path):
+            continue
+        sealed = _inside(path, guarded.sealed)
+        frozen = _inside(path, guarded.frozen) if spelling in access.write else ""
+        if sealed:
+            sentences.append(f"In {spelling} it cannot open {sealed}, though file names there are not hidden.")
+        if frozen:
+            sentences.append(f"In {spelling} it cannot change {frozen}.")
+        if spelling in access.write and (sealed or frozen):
+            sentences.append(
+                f"So it cannot create, rename or delete anything directly in {spelling}, or in the folders that "
+                "lead to those. It can in the other folders there."
+            )
+    return sentences
+
+
+def refusal(access: Access, locations: Locations) -> str | None:
+    """Why the request can never be granted, if so."""
+    guarded = protected(locations)
+    for path in access.read + access.write:
+        if kind := guarded.seals(str(real_path(path))):
+            return f"{path} is protected ({kind}), so no skill can be granted it. Use another folder."
+    for path in access.write:
+        if kind := guarded.freezes(str(real_path(path))):
+            return f"{path} is protected ({kind}), so no skill can be allowed to change it. Use another folder."
+    return None
+
+
+def _real(spellings: Iterable[str]) -> list[str]:
+    return sorted({str(real_path(spelling)) for spelling in spellings})
+
+
+def _redirected(access: Access) -> list[str]:
+    """Granted paths that leave the rest of the grant through a link which the skill itself can replace."""
+    writable = _real(access.write)
+
+    def is_redirected(path: str, others: list[str]) -> bool:
+        replaceable = any(beneath(link, writable) for link in links_on_the_way(os.path.expanduser(path)))
+        return replaceable and not beneath(str(real_path(path)), others)
+
+    def direct(spellings: tuple[str, ...]) -> list[str]:
+        return _real(path for path in spellings if not is_redirected(path, []))
+
+    direct_write, direct_read = direct(access.write), direct(access.read + access.write)
+    return [
+        path
+        for path in dict.fromkeys(access.read + access.write)
+        if is_redirected(path, direct_write if path in access.write else direct_read)
+    ]
+
+
+def _make(path: str) -> None:
+    if os.path.lexists(path) or (beneath(path, _MOUNT_FOLDERS) and not _on_a_drive(path)):
+        return
+    target = Path(path)
+    # If it cannot be made, the skill meets the reason itself when it gets there.
+    with contextlib.suppress(OSError):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.suffix[1:2].isalpha() and target.suffix != ".d":
+            target.touch()
+        else:
+            target.mkdir()
+
+
+def _on_a_drive(path: str) -> bool:
+    return any(os.path.ismount(folder) for folder in Path(path).parents if str(folder) not in ("/", "/run", "/dev"))
+
+
+def _ancestors(paths: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for path in paths:
+        while (path := os.path.dirname(path)) not in found:
+            found.add(path)
+    return found
+
+
+def _carve(roots: Iterable[str], above: set[str], excluded: Callable[[str], str | None]) -> Iterator[str]:
+    """Rules only allow, so a folder `above` something protected is replaced by its other children."""
+    for root in roots:
+        if root not in above:
+            yield root
+            continue
+        # A rule on a link would open its target.
+        with contextlib.suppress(OSError), os.scandir(root) as entries:
+            children = [entry.path for entry in entries if not entry.is_symlink() and not excluded(entry.path)]
+            yield from _carve(children, above, excluded)
+
+
+def _inside(folder: str, kinds: dict[str, str]) -> str:
+    """The kinds of protected path in the folder, each with an example that exists."""
+    examples: dict[str, str] = {}
+    for path, kind in kinds.items():
+        if beneath(path, [folder]) and not examples.get(kind):
+            examples[kind] = f" (such as {os.path.relpath(path, folder)})" if os.path.lexists(path) else ""
+    return "; ".join(kind + example for kind, example in examples.items())

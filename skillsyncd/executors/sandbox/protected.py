@@ -1,0 +1,128 @@
+"""The paths that stay out of every grant."""
+
+import contextlib
+import os
+import site
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+import skillsyncd
+from skillsyncd.executors.sandbox.confinement import beneath
+from skillsyncd.store.locations import Locations
+
+_MAC = "~/Library/Application Support"
+
+# Rows are (folder, names in it).
+_SEALED = {
+    "skillsyncd's own settings and records": [
+        ("~", [".config/skillsyncd", ".local/share/skillsyncd", ".local/state/skillsyncd"]),
+        (_MAC, ["skillsyncd"]),
+    ],
+    "keys and passwords": [
+        ("~", [".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".pki", ".password-store", ".Xauthority"]),
+        ("~", [".netrc", ".git-credentials", ".pypirc", ".npmrc", ".pgpass", ".my.cnf", ".vault-token"]),
+        ("~", [".cargo/credentials.toml", ".terraform.d", ".cache/huggingface/token", "Library/Keychains"]),
+        ("~", [".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json"]),
+        ("~/.config", ["gcloud", "gh", "op", "rclone", "sops", "git/credentials", "Bitwarden", "1Password"]),
+        ("~/.local/share", ["keyrings", "kwalletd", "python_keyring", "uv/credentials"]),
+        ("/etc", ["shadow", "shadow-", "gshadow", "gshadow-", "ssh", "ssl/private"]),
+    ],
+    "browser profiles": [
+        ("~", [".mozilla", ".thunderbird", "snap/firefox", "snap/chromium", ".var/app", "Library/Cookies"]),
+        ("~/.config", ["google-chrome", "chromium", "BraveSoftware", "microsoft-edge", "mozilla"]),
+        (_MAC, ["Google/Chrome", "Firefox", "BraveSoftware", "Microsoft Edge"]),
+    ],
+    "other programs' memory, terminals and sockets": [
+        ("/", ["proc/kcore", "run/user", "dev/shm", "dev/pts", "dev/input", "dev/uinput", "dev/mem"]),
+    ],
+}
+_FROZEN = {
+    "files that run when you log in or open a shell": [
+        ("~", [".profile", ".bashrc", ".bashrc.d", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases"]),
+        ("~", [".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", ".oh-my-zsh", ".cshrc", ".tcshrc", ".kshrc"]),
+        ("~", [".xprofile", ".xinitrc", ".xsession", ".xsessionrc", ".pam_environment", ".gitconfig"]),
+        ("~", ["bin", ".local/bin", ".cargo/bin", ".cargo/env", "Library/LaunchAgents"]),
+        ("~/.config", ["fish", "zsh", "nushell", "autostart", "systemd", "environment.d", "git", "uv"]),
+        ("~/.local/share", ["applications", "systemd", "dbus-1"]),
+    ],
+    "MCP clients' settings": [
+        ("~", [".claude", ".claude.json", ".cursor", ".codex", ".gemini", ".codeium", ".copilot", ".vscode"]),
+        ("~/.config", ["Claude", "Code/User", "Cursor/User", "devin", "zed"]),
+        (_MAC, ["Claude", "Code/User", "Cursor/User"]),
+    ],
+    "the system": [("/", ["proc", "sys", "etc", "usr", "boot"])],
+}
+
+
+class Protected(Struct, frozen=True):
+    """Each maps a path to what it is, in words. A path counts even if it does not exist, as it could be made."""
+
+    sealed: dict[str, str]
+    """Neither read nor written."""
+    frozen: dict[str, str]
+    """Read if granted, and never written."""
+
+    def seals(self, path: str) -> str | None:
+        if path.startswith("/proc/") and path.split("/")[2].isdigit():
+            return "another process's details"
+        return _kind(path, self.sealed)
+
+    def freezes(self, path: str) -> str | None:
+        return self.seals(path) or _kind(path, self.frozen)
+
+
+def protected(locations: Locations) -> Protected:
+    real_folders: dict[str, str] = {}
+
+    def resolved(paths: Iterable[str | Path], kind: str) -> dict[str, str]:
+        return {spelling: kind for path in paths for spelling in _spellings(os.fspath(path), real_folders)}
+
+    def table(rows_by_kind: dict[str, list[tuple[str, list[str]]]]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for kind, rows in rows_by_kind.items():
+            for folder, names in rows:
+                folder = os.path.expanduser(folder)
+                found |= resolved((os.path.join(folder, name) for name in names), kind)
+        return found
+
+    own = [locations.settings, locations.state, locations.run, locations.config, locations.audit]
+    # The packages' parent is on sys.path, so a new file there would be imported.
+    code = [str(Path(skillsyncd.__file__).parents[1]), sys.prefix, sys.base_prefix, site.getusersitepackages()]
+    return Protected(
+        sealed=table(_SEALED) | resolved(own, "skillsyncd's own settings and records"),
+        frozen=table(_FROZEN)
+        | resolved(code, "the code that skillsyncd runs on")
+        | resolved([locations.skills, *_linked_skills(locations.skills)], "skills"),
+    )
+
+
+def _kind(path: str, kinds: dict[str, str]) -> str | None:
+    while path not in kinds and (parent := os.path.dirname(path)) != path:
+        path = parent
+    return kinds.get(path)
+
+
+def _spellings(path: str, real_folders: dict[str, str]) -> list[str]:
+    """Where the path leads, and each link on the way, since replacing a link is as good as changing its target."""
+    folder = os.path.dirname(path)
+    if folder not in real_folders:
+        real_folders[folder] = os.path.realpath(folder)
+    if real_folders[folder] == folder and not os.path.islink(path):
+        return [path]
+    target = os.path.realpath(path)
+    return [target, *(link for link in links_on_the_way(path) if not beneath(target, [link]))]
+
+
+def links_on_the_way(path: str) -> list[str]:
+    """The real place of each link among the path's components."""
+    steps = (Path(path), *Path(path).parents)
+    return [os.path.join(os.path.realpath(step.parent), step.name) for step in steps if os.path.islink(step)]
+
+
+def _linked_skills(folder: Path) -> list[str]:
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        return [entry.path for entry in entries if entry.is_symlink()]
+    return []

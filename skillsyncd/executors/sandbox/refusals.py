@@ -1,0 +1,115 @@
+"""Tells the sandbox's refusals from other errors, and puts them into words."""
+
+import errno
+import os
+import socket
+import subprocess
+from collections import deque
+from collections.abc import Iterator
+
+from skillsyncd.executors.sandbox.confinement import Confinement, beneath
+
+# A process is confined once and for good, so these are facts about the process.
+in_force: list[Confinement] = []
+recent_databases: deque[str] = deque(maxlen=1)
+
+_ASK = "ask the user to add it to the skill's {} list in config.toml"
+
+
+class Refused(PermissionError):
+    def __init__(self, sentence: str) -> None:
+        super().__init__(errno.EACCES, sentence)
+
+
+class LookupRefused(Refused, socket.gaierror):
+    """Also a gaierror, which is all that smtplib and others expect of a look-up."""
+
+
+def about_host(host: str, granted: tuple[str, ...]) -> str:
+    if "*" in granted:
+        return f"{host} is a local or private address, which a grant must name: {_ASK.format('network')}."
+    only = f" (it may reach {', '.join(granted)})" if granted else ""
+    return f"The skill may not connect to {host}{only}: {_ASK.format('network')}."
+
+
+def explain(error: BaseException) -> str | None:
+    """What was refused and what to do, if the sandbox is behind this error."""
+    if not in_force:
+        return None
+    return next(filter(None, (_explain_one(cause, in_force[0]) for cause in _causes(error))), None)
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    seen: set[int] = set()
+    waiting: deque[object] = deque([error])
+    while waiting:
+        cause = waiting.popleft()
+        if isinstance(cause, BaseException) and id(cause) not in seen:
+            seen.add(id(cause))
+            yield cause
+            waiting.extend([cause.__cause__, cause.__context__, *cause.args])
+            if isinstance(cause, BaseExceptionGroup):
+                waiting.extend(cause.exceptions)
+
+
+def _explain_one(error: BaseException, confinement: Confinement) -> str | None:
+    if isinstance(error, Refused):
+        return error.strerror
+    if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EXDEV):
+        return _about_os_error(error, confinement)
+    if isinstance(error, subprocess.CalledProcessError):
+        return _about_program(error)
+    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")) and recent_databases:
+        return _about_database(recent_databases[0], confinement)
+    return None
+
+
+def _about_os_error(error: OSError, confinement: Confinement) -> str | None:
+    names = [name for name in (error.filename, error.filename2) if isinstance(name, str | bytes | os.PathLike)]
+    if not names:
+        if error.errno == errno.EXDEV:
+            return None
+        return (
+            f"The sandbox refused an operation ({error.strerror}): a skill may not signal or inspect other programs, "
+            "or change what is outside its grant."
+        )
+    return next(filter(None, (_about_path(os.fsdecode(name), confinement) for name in names)), None)
+
+
+def _about_path(name: str, confinement: Confinement) -> str | None:
+    path = os.path.realpath(name)
+    if beneath(path, confinement.write):
+        return None
+    shown = path if path == os.path.abspath(name) else f"{name}, which leads to {path}"
+    if not beneath(path, confinement.read):
+        if beneath(path, confinement.sealed):
+            return f"The skill may not open {shown}: it is protected, and no grant includes it."
+        if beneath(path, confinement.listed):
+            return (
+                f"The skill may not use {shown}: its folder also holds protected files, so the grant covers only what "
+                "was there when the skill started. Use a subfolder, or ask the user to grant this path itself."
+            )
+        return f"The skill may not use {shown}, which is outside its grant: {_ASK.format('read or write')}."
+    if os.path.exists(path) and not os.access(path, os.R_OK):
+        return None
+    if beneath(path, confinement.frozen):
+        return f"The skill may not change {shown}: it is protected, and no grant allows that."
+    return f"The skill may read but not change {shown}: {_ASK.format('write')}."
+
+
+def _about_database(path: str, confinement: Confinement) -> str | None:
+    folder = os.path.dirname(os.path.realpath(path))
+    if sentence := _about_path(path, confinement):
+        return sentence
+    if beneath(folder, confinement.write):
+        return None
+    return f"SQLite keeps a journal beside {path}, so it needs the folder {folder}: {_ASK.format('write')}."
+
+
+def _about_program(error: subprocess.CalledProcessError) -> str | None:
+    output = error.stderr or error.output or ""
+    text = output.decode(errors="replace") if isinstance(output, bytes) else str(output)
+    for line in reversed(text[-4000:].splitlines()):
+        if os.strerror(errno.EACCES) in line or "EACCES" in line:
+            return f"A program that the skill ran was refused ({line.strip()[:300]}): it has only the skill's grant."
+    return None

@@ -1,0 +1,145 @@
+"""Closes, on Linux, the system calls that Landlock does not cover."""
+
+import ctypes
+import errno
+import functools
+import os
+import socket
+import sys
+from collections.abc import Iterator
+
+# ruff: noqa: E402
+assert sys.platform == "linux"
+
+import pyseccomp  # type: ignore[import-untyped]
+from pyseccomp import EQ, GT, MASKED_EQ, NE, Arg
+
+from skillsyncd.executors.sandbox.kernel import syscall
+
+Rule = tuple[int, str, *tuple[Arg, ...]]
+
+_REFUSE: int = pyseccomp.ERRNO(errno.EACCES)
+_ABSENT: int = pyseccomp.ERRNO(errno.ENOSYS)
+_DO_NOTHING: int = pyseccomp.ERRNO(0)
+_INT = 0xFFFFFFFF
+
+_OTHER_PROCESSES = ("ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "process_madvise", "kcmp")
+_SHARED_WITH_THE_USER = (
+    *("add_key", "request_key", "keyctl", "mq_open", "mq_unlink", "syslog"),
+    *("shmget", "shmat", "shmctl", "msgget", "msgsnd", "msgrcv", "msgctl", "semget", "semop", "semtimedop", "semctl"),
+)
+_KERNEL_SURFACE = ("bpf", "perf_event_open", "userfaultfd", "unshare", "setns", "open_by_handle_at", "fanotify_init")
+# Programs fall back from these to calls that a filter can see into.
+_OPAQUE = ("io_uring_setup", "io_uring_enter", "io_uring_register", "setxattrat", "removexattrat", "file_setattr")
+_METADATA_BY_PATH = (
+    *("chmod", "fchmodat", "fchmodat2", "chown", "lchown", "fchownat", "utime", "utimes", "futimesat"),
+    *("setxattr", "lsetxattr", "removexattr", "lremovexattr"),
+)
+_METADATA_BY_DESCRIPTOR = ("fchmod", "fchown", "utimensat", "fsetxattr", "fremovexattr")
+# Newer than some libseccomp releases. Since Linux 5.1 a new call has one number on every architecture.
+_RECENT = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "file_setattr": 469}
+
+_TIOCSTI, _FS_IOC_SETFLAGS, _FS_IOC_FSSETXATTR = 0x5412, 0x40086602, 0x401C5820
+_FIOSETOWN, _SIOCSPGRP, _F_SETOWN, _F_SETOWN_EX = 0x8901, 0x8902, 8, 15
+_TRUNCATE_ABI = 3
+_SET_MODE_FILTER, _NEW_LISTENER, _INSTRUCTION_BYTES = 1, 8, 8
+
+
+def number(name: str) -> int:
+    """Negative if this architecture has no such call."""
+    return _RECENT.get(name) or int(pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, name))
+
+
+@functools.cache
+def program(abi: int, supervised: bool) -> bytes:
+    """The filter that every worker gets. Compiled once, in the template."""
+    return _compile([*_always(), *_sockets(), *_for_old_landlock(abi), *_delegated(supervised)])
+
+
+@functools.cache
+def supervised_calls() -> dict[int, str]:
+    return {number(name): name for name in ("connect", *_METADATA_BY_PATH, *_METADATA_BY_DESCRIPTOR)}
+
+
+class _Program(ctypes.Structure):
+    _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
+
+
+def load(code: bytes, *, listen: bool = False) -> int:
+    """With `listen`, returns the descriptor on which the filter's questions arrive. pyseccomp has no way to get it."""
+    described = _Program(len(code) // _INSTRUCTION_BYTES, code)
+    return syscall(number("seccomp"), _SET_MODE_FILTER, _NEW_LISTENER if listen else 0, ctypes.byref(described))
+
+
+def confine_signals() -> None:
+    """For a Landlock that cannot. A filter sees only numbers, so it allows the worker's own alone."""
+    pid = os.getpid()
+    rules: list[Rule] = [(_REFUSE, name) for name in ("tkill", "pidfd_send_signal")]
+    rules += [(_REFUSE, name, Arg(0, NE, pid)) for name in ("kill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")]
+    rules += [(_REFUSE, "fcntl", Arg(1, MASKED_EQ, _INT, command)) for command in (_F_SETOWN, _F_SETOWN_EX)]
+    rules += [(_REFUSE, "ioctl", Arg(1, MASKED_EQ, _INT, request)) for request in (_FIOSETOWN, _SIOCSPGRP)]
+    load(_compile(rules))
+
+
+def _always() -> Iterator[Rule]:
+    yield from ((_REFUSE, name) for name in (*_OTHER_PROCESSES, *_SHARED_WITH_THE_USER, *_KERNEL_SURFACE))
+    yield from ((_ABSENT, name) for name in _OPAQUE)
+    # The daemon kills by group. An error here would break `start_new_session=True`, so the calls just do nothing.
+    yield from ((_DO_NOTHING, name) for name in ("setsid", "setpgid"))
+    yield _REFUSE, "prlimit64", Arg(0, NE, 0), Arg(2, NE, 0)
+    for name, this_process in (("setpriority", 0), ("ioprio_set", 1)):
+        yield _REFUSE, name, Arg(0, NE, this_process)
+        yield _REFUSE, name, Arg(1, NE, 0)
+    for request in (_TIOCSTI, _FS_IOC_SETFLAGS, _FS_IOC_FSSETXATTR):
+        yield _REFUSE, "ioctl", Arg(1, MASKED_EQ, _INT, request)
+
+
+def _sockets() -> Iterator[Rule]:
+    """Leaves stream sockets, which reach nothing until they are connected."""
+    families = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6)
+    yield from ((_REFUSE, "socket", rule) for rule in _none_of(0, families))
+    yield from ((_REFUSE, "socket", rule) for rule in _none_of(2, (0, socket.IPPROTO_TCP)))
+    yield _REFUSE, "socketpair", Arg(0, NE, socket.AF_UNIX)
+    for kind in set(range(16)) - {socket.SOCK_STREAM}:
+        yield _REFUSE, "socket", Arg(1, MASKED_EQ, 0xF, kind)
+        if kind != socket.SOCK_SEQPACKET:
+            yield _REFUSE, "socketpair", Arg(1, MASKED_EQ, 0xF, kind)
+    yield _REFUSE, "listen"
+    # TCP Fast Open connects without `connect`.
+    for name, flags in (("sendto", 3), ("sendmsg", 2), ("sendmmsg", 3)):
+        yield _REFUSE, name, Arg(flags, MASKED_EQ, socket.MSG_FASTOPEN, socket.MSG_FASTOPEN)
+
+
+def _none_of(index: int, allowed: tuple[int, ...]) -> list[Arg]:
+    below = [Arg(index, EQ, value) for value in range(max(allowed)) if value not in allowed]
+    return [*below, Arg(index, GT, max(allowed))]
+
+
+def _for_old_landlock(abi: int) -> Iterator[Rule]:
+    if abi < _TRUNCATE_ABI:
+        yield from ((_REFUSE, name) for name in ("truncate", "truncate64"))
+        yield _ABSENT, "openat2"
+        # O_TRUNC empties a file even when it is not opened for writing.
+        for name, flags in (("open", 1), ("openat", 2)):
+            for mode in (os.O_RDONLY, os.O_ACCMODE):
+                yield _REFUSE, name, Arg(flags, MASKED_EQ, os.O_ACCMODE | os.O_TRUNC, mode | os.O_TRUNC)
+
+
+def _delegated(supervised: bool) -> Iterator[Rule]:
+    if supervised:
+        yield from ((pyseccomp.NOTIFY, name) for name in supervised_calls().values())
+    else:
+        yield from ((_REFUSE, name) for name in ("connect", *_METADATA_BY_PATH))
+        yield _REFUSE, "utimensat", Arg(1, NE, 0)
+
+
+def _compile(rules: list[Rule]) -> bytes:
+    compiler = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+    compiler.set_attr(pyseccomp.Attr.ACT_BADARCH, pyseccomp.KILL_PROCESS)
+    for action, name, *conditions in rules:
+        if number(name) >= 0:
+            compiler.add_rule(action, number(name), *conditions)
+    with open(os.memfd_create("filter"), "w+b") as file:
+        compiler.export_bpf(file)
+        file.seek(0)
+        return file.read()
