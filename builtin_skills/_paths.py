@@ -12,10 +12,7 @@ _ODD_SPACES = "\u202f\u00a0"
 
 def resolve(path: str, *, write: bool = False, must_exist: bool = True, follow_link: bool = True) -> Path:
     """The absolute path with links resolved. With `follow_link=False`, a link in the last place stands for itself."""
-    if not path.strip() or "\0" in path:
-        raise ToolError(f"{path!r} is not a path: give one such as ~/Documents/notes.md.", code="invalid_arguments")
-    spelled = Path.home() / path[2:].lstrip("/") if path == "~" or path.startswith("~/") else Path(path)
-    stored = _as_stored(spelled) if spelled.is_absolute() else _under_grant(spelled, write, must_exist)
+    stored = locate(path, write=write, must_exist=must_exist)
     real = _real(stored) if follow_link or not os.path.islink(stored) else _real(stored.parent) / stored.name
     if must_exist and not os.path.lexists(real):
         raise ToolError(_not_found(real))
@@ -25,6 +22,16 @@ def resolve(path: str, *, write: bool = False, must_exist: bool = True, follow_l
     elif not any(real.is_relative_to(root) for root in granted().read):
         request_access(read=real if os.path.isdir(real) else real.parent)
     return real
+
+
+def locate(path: str, *, write: bool = False, must_exist: bool = True) -> Path:
+    """Where the path points, with its links unresolved, asking for nothing."""
+    if not path.strip() or "\0" in path:
+        raise ToolError(f"{path!r} is not a path: give one such as ~/Documents/notes.md.", code="invalid_arguments")
+    if len(path) > 4096 or len(Path(path).parts) > 200:
+        raise ToolError(f"{path[:60]!r}... is too long to be a path.", code="invalid_arguments")
+    spelled = Path.home() / path[2:].lstrip("/") if path == "~" or path.startswith("~/") else Path(path)
+    return _as_stored(spelled) if spelled.is_absolute() else _under_grant(spelled, write, must_exist)
 
 
 def _real(path: Path) -> Path:

@@ -1,0 +1,136 @@
+"""The full-text index. It is compared with the disk before every search, so it needs no watcher."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from skillsyncd import ToolError, data_dir, granted, log, progress
+
+from . import documents
+from .reading import open_text
+from .terms import indexed
+from .walking import walk
+
+MOST_INDEXED_CHARACTERS = 1_000_000
+INDEXING_SECONDS = 15.0
+_PLAIN = ".md .markdown .mdx .txt .text .rst .org .adoc .tex .csv .tsv .html .htm .eml .ics .vcf"
+_SUFFIXES = (*_PLAIN.split(), *documents.PACKED)
+# The index is a cache: a release with another layout takes another name and builds it again.
+_FILE = "notes-1.db"
+_LAYOUT = """
+PRAGMA synchronous = NORMAL;
+PRAGMA secure_delete = ON;
+PRAGMA temp_store = MEMORY;
+CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, whole INTEGER);
+CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(title, body, tokenize = 'porter unicode61 remove_diacritics 2');
+"""
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@contextmanager
+def opened() -> Iterator[sqlite3.Connection]:
+    file = data_dir() / _FILE
+    with _ONE_AT_A_TIME:
+        try:
+            with closing(sqlite3.connect(file, timeout=20)) as database:
+                database.executescript(_LAYOUT)
+                yield database
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise
+            file.unlink()
+            raise ToolError("The index was damaged and has been cleared: search again.", code="unavailable") from None
+
+
+def refresh(database: sqlite3.Connection, roots: list[Path]) -> int:
+    """Bring what is under `roots` up to date, and return how many documents there was no time for."""
+    deadline = time.monotonic() + INDEXING_SECONDS
+    on_disk = dict(_documents(roots))
+    _forget_stale(database, roots, on_disk)
+    known = {path for (path,) in database.execute("SELECT path FROM files")}
+    waiting = [Path(os.fsdecode(path)) for path in on_disk if path not in known]
+    waiting.sort(key=_is_packed)
+    done = 0
+    with database:
+        for path in waiting:
+            if done % 200 == 199:
+                progress(done, len(waiting), "Indexing documents")
+            _add(database, path, on_disk[os.fsencode(path)])
+            done += 1
+            if time.monotonic() > deadline:
+                break
+    return len(waiting) - done
+
+
+def prefixes(roots: list[Path] | tuple[Path, ...]) -> tuple[bytes, ...]:
+    """A path with a slash added starts with one of these if it is one of `roots`, or under one."""
+    return tuple(os.fsencode(os.path.join(root, "")) for root in roots)
+
+
+def _is_packed(path: Path) -> bool:
+    return path.suffix.lower() in documents.PACKED
+
+
+def _documents(roots: list[Path]) -> Iterator[tuple[bytes, str]]:
+    for root in roots:
+        entries: Iterator[os.DirEntry[str]] | list[Path] = walk(root) if root.is_dir() else [root]
+        for entry in entries:
+            # Office marks an open document with a small file whose name starts with ~$.
+            if entry.name.lower().endswith(_SUFFIXES) and not entry.name.startswith("~$"):
+                with suppress(OSError):
+                    if not entry.is_symlink() and entry.is_file():
+                        status = entry.stat()
+                        yield os.fsencode(entry), f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _forget_stale(database: sqlite3.Connection, roots: list[Path], on_disk: dict[bytes, str]) -> None:
+    allowed, searched = prefixes(granted().read), prefixes(roots)
+    revoked, stale = [], []
+    for number, path, stamp in database.execute("SELECT id, path, stamp FROM files"):
+        if on_disk.get(path) == stamp:
+            continue
+        if not (path + b"/").startswith(allowed):
+            revoked.append((number,))
+        elif (path + b"/").startswith(searched):
+            stale.append((number,))
+    with database:
+        database.executemany("DELETE FROM files WHERE id = ?", revoked + stale)
+        database.executemany("DELETE FROM texts WHERE rowid = ?", revoked + stale)
+        if revoked:
+            # FTS5 keeps a deleted document's words until its segments are merged.
+            database.execute("INSERT INTO texts (texts) VALUES ('optimize')")
+
+
+def _add(database: sqlite3.Connection, path: Path, stamp: str) -> None:
+    number = database.execute("INSERT INTO files VALUES (NULL, ?, ?, 0)", (os.fsencode(path), stamp)).lastrowid
+    if _is_packed(path):
+        # On record first, so that a document which kills its parser is not tried again at every search.
+        database.commit()
+    try:
+        text = _text(path)
+    except (OSError, ToolError) as error:
+        log(f"Not indexed: {error}", "debug")
+        return
+    title = os.fsencode(path.stem).decode(errors="replace")
+    body = indexed(text[:MOST_INDEXED_CHARACTERS].replace("\0", " "))
+    database.execute("INSERT INTO texts (rowid, title, body) VALUES (?, ?, ?)", (number, indexed(title), body))
+    whole = len(text) <= MOST_INDEXED_CHARACTERS and "\0\0" not in text and "\ufffd" not in text[:2]
+    database.execute("UPDATE files SET whole = ? WHERE id = ?", (whole, number))
+
+
+def _text(path: Path) -> str:
+    if not _is_packed(path):
+        with open_text(path) as file:
+            return file.read(MOST_INDEXED_CHARACTERS + 1)
+    parts, size = [], 0
+    with closing(documents.text_of(path)) as chunks:
+        for chunk in chunks:
+            parts.append(chunk)
+            size += len(chunk)
+            if size > MOST_INDEXED_CHARACTERS:
+                break
+    return "".join(parts)

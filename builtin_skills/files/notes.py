@@ -1,0 +1,72 @@
+"""search_notes: ranks the indexed documents and picks a snippet from each."""
+
+import os
+import re
+import sqlite3
+from itertools import islice
+from pathlib import Path
+
+from builtin_skills._paths import resolve
+from skillsyncd import ToolError, granted
+
+from . import index
+from .terms import GAP, terms_of
+from .wording import counted, explaining, require_between, shown
+
+_OPEN, _CLOSE = "\x02", "\x03"
+_MARKED = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
+_SNIPPET_CHARACTERS = 240
+_RANKED = """SELECT id, path FROM texts JOIN files ON id = texts.rowid
+             WHERE texts MATCH ? ORDER BY bm25(texts, 4.0, 1.0), path"""
+_HIGHLIGHTED = "SELECT highlight(texts, 1, ?, ?) FROM texts WHERE texts MATCH ? AND rowid = ?"
+
+
+@explaining("search the notes")
+def search(query: str, spelling: str, limit: int) -> str:
+    require_between("limit", limit, 1, 40)
+    terms = terms_of(query)
+    if not terms:
+        raise ToolError("query has no words: give some, or use search_files for symbols.", code="invalid_arguments")
+    roots = [resolve(spelling)] if spelling else list(dict.fromkeys(granted().read))
+    with index.opened() as database:
+        waiting = index.refresh(database, roots)
+        if not roots:
+            raise ToolError("No folder is allowed yet: give a path such as ~/Documents, and the user is asked.")
+        within = index.prefixes(roots)
+        lines = _results(database, " AND ".join(terms), within, limit)
+        if not lines and len(terms) > 1 and (lines := _results(database, " OR ".join(terms), within, limit)):
+            lines.insert(0, "[No document has all of the words. These have some.]")
+        partial = [path for (path,) in database.execute("SELECT path FROM files WHERE NOT whole ORDER BY path")]
+    lines = lines or [f"No matches in {', '.join(map(shown, roots))}."]
+    if waiting:
+        lines.append(f"[Still to be indexed: {counted(waiting, 'document')}. Search again to take in more.]")
+    if partial := [path for path in partial if (path + b"/").startswith(within)]:
+        example = shown(os.fsdecode(partial[0]))
+        lines.append(f"[Unreadable, or too long to index in full: {counted(len(partial), 'document')}, as {example}.]")
+    return "\n".join(lines)
+
+
+def _results(database: sqlite3.Connection, expression: str, within: tuple[bytes, ...], limit: int) -> list[str]:
+    ranked = database.execute(_RANKED, (expression,))
+    wanted = ((number, path) for number, path in ranked if (path + b"/").startswith(within))
+    lines = []
+    for number, path in list(islice(wanted, limit)):
+        (body,) = database.execute(_HIGHLIGHTED, (_OPEN, _CLOSE, expression, number)).fetchone()
+        line, snippet = _snippet(body.replace(GAP, ""))
+        lines.append(f"{shown(Path(os.fsdecode(path)))}:{line}: {snippet}")
+    return lines
+
+
+def _snippet(body: str) -> tuple[int, str]:
+    """From the line that has most of the words. Its number is the one that read_file takes."""
+    lines = body.split("\n")
+
+    def worth(at: int) -> tuple[int, bool]:
+        line = lines[at]
+        return sum(map(len, set(_MARKED.findall(line.casefold())))) if _OPEN in line else 0, bool(line)
+
+    best = max(range(len(lines)), key=worth)
+    start = max(0, lines[best].find(_OPEN) - _SNIPPET_CHARACTERS // 3)
+    line = lines[best].replace(_OPEN, "").replace(_CLOSE, "")
+    end = start + _SNIPPET_CHARACTERS
+    return best + 1, "…" * (start > 0) + line[start:end].strip() + "…" * (end < len(line))

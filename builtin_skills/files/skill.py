@@ -1,0 +1,143 @@
+"""Read, search and change the files in the folders that you allow."""
+
+# Each tool imports its part when it is first called, so that the skill loads at once.
+
+from typing import Any
+
+from skillsyncd import Image, Preview, preview, tool, undo
+
+
+@tool(read_only=True)
+def read_file(
+    path: str,
+    start: int = 1,
+    lines: int = 0,
+    column: int = 1,
+    part: str = "",
+    raw: bool = False,
+    encoding: str = "utf-8",
+) -> str | list[str | Image]:
+    """Read text, an image, PDF, Word, Excel or CSV. A path outside the allowed folders asks the user.
+
+    Args:
+        start: First line; -50 is the last 50.
+        lines: How many; 0 fills a page.
+        part: PDF page number or sheet name.
+        raw: CSV as stored, for editing.
+    """
+    from .pages import Range
+    from .reading import read
+
+    return read(path, Range(start, lines, column), part, raw, encoding)
+
+
+@tool(read_only=True)
+def list_directory(path: str = "", depth: int = 1, start: int = 1) -> str:
+    """List a folder with sizes and dates; depth over 1 gives a tree. No path lists the allowed folders."""
+    from .listing import list_folder, list_granted
+
+    return list_folder(path, depth, start) if path else list_granted()
+
+
+@tool(read_only=True)
+def search_files(
+    path: str,
+    query: str = "",
+    pattern: str = "",
+    regex: bool = False,
+    min_bytes: int = 0,
+    max_bytes: int | None = None,
+    modified_since: str = "",
+    modified_before: str = "",
+    hidden: bool = False,
+    limit: int = 100,
+) -> str:
+    """Find files under a folder by content, name or both, ignoring case. Dates are ISO.
+
+    Args:
+        query: Exact text in plain-text files.
+        pattern: Part of a name, or a glob such as *.{md,txt}.
+    """
+    from .filters import Filters
+    from .searching import search
+
+    filters = Filters.parse(min_bytes, max_bytes, modified_since, modified_before)
+    return search(path, query, pattern, filters, regex=regex, hidden=hidden, limit=limit)
+
+
+@tool(read_only=True)
+def search_notes(query: str, path: str = "", limit: int = 10) -> str:
+    """Ranked keyword search with snippets in notes, PDF, Word and Excel, in all allowed folders or under path."""
+    from .notes import search
+
+    return search(query, path, limit)
+
+
+@tool
+def write_file(path: str, content: str, append: bool = False) -> str:
+    """Create, replace or append to a text file, making folders as needed. Undoable."""
+    from .changes import plan_write
+
+    return plan_write(path, content, append).apply()
+
+
+@tool
+def edit_file(path: str, old: str, new: str, replace_all: bool = False) -> str:
+    """Replace exact text, which must occur once unless replace_all. Undoable."""
+    from .changes import plan_edit
+
+    return plan_edit(path, old, new, replace_all).apply()
+
+
+@tool
+def move_file(source: str, destination: str) -> str:
+    """Move or rename a file or folder. Never overwrites. Undoable."""
+    from .moves import plan_move
+
+    return plan_move(source, destination).apply()
+
+
+@tool
+def delete_file(path: str) -> str:
+    """Delete a file, or a folder with its contents. Undoable."""
+    from .moves import plan_delete
+
+    return plan_delete(path).apply()
+
+
+@preview(write_file)
+def preview_write(path: str, content: str, append: bool = False) -> Preview:
+    from .changes import plan_write
+
+    return plan_write(path, content, append).preview
+
+
+@preview(edit_file)
+def preview_edit(path: str, old: str, new: str, replace_all: bool = False) -> Preview:
+    from .changes import plan_edit
+
+    return plan_edit(path, old, new, replace_all).preview
+
+
+@preview(move_file)
+def preview_move(source: str, destination: str) -> Preview:
+    from .moves import plan_move
+
+    return plan_move(source, destination).preview
+
+
+@preview(delete_file)
+def preview_delete(path: str) -> Preview:
+    from .moves import plan_delete
+
+    return plan_delete(path).preview
+
+
+@undo(write_file)
+@undo(edit_file)
+@undo(move_file)
+@undo(delete_file)
+def undo_change(state: dict[str, Any]) -> str:
+    from .undoing import Receipt
+
+    return Receipt(**state).undo()

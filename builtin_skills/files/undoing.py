@@ -1,0 +1,70 @@
+"""What a change leaves behind so that it can be reversed, and the reversing."""
+
+import hashlib
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from skillsyncd import Preview, TargetChanged, ToolError, approved_preview, request_access, save_undo, undo_dir
+
+from . import disk
+from .wording import explaining, shown
+
+
+def kept_copy() -> Path:
+    return undo_dir() / "kept"
+
+
+def digest_of(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def require_as_approved(now: Preview) -> None:
+    approved = approved_preview()
+    if approved is not None and approved.state != now.state:
+        raise TargetChanged
+
+
+@dataclass(frozen=True)
+class Receipt:
+    action: Literal["created", "replaced", "moved", "deleted"]
+    path: str
+    digest: str = ""
+    """Of the content that was written."""
+    origin: str = ""
+    """Where a moved file was."""
+    made_folders: list[str] = field(default_factory=list)
+    version: int = 1
+
+    def save(self, summary: str) -> None:
+        save_undo(asdict(self), summary)
+
+    @explaining("undo the change")
+    def undo(self) -> str:
+        path = Path(self.path)
+        request_access(write=path.parent)
+        if self.action == "deleted":
+            _put_back(kept_copy(), path)
+        elif self.action == "moved":
+            if not os.path.lexists(path):
+                raise ToolError(f"{shown(path)} has been moved or deleted since: undo that first.")
+            _put_back(path, Path(self.origin))
+        elif path.is_symlink() or not path.is_file() or digest_of(path) != self.digest:
+            raise ToolError(f"{shown(path)} has changed since, and undoing would lose that: undo later changes first.")
+        elif self.action == "created":
+            path.unlink()
+        else:
+            with open(kept_copy(), "rb") as content:
+                disk.write(path, content)
+        disk.remove_if_empty(self.made_folders)
+        return f"{'Removed' if self.action == 'created' else 'Restored'} {shown(self.origin or path)}."
+
+
+def _put_back(source: Path, place: Path) -> None:
+    request_access(write=place.parent)
+    if os.path.lexists(place):
+        raise ToolError(f"Something else is at {shown(place)} now: move it away, then undo again.")
+    with disk.folders_for(place):
+        disk.move(source, place)
