@@ -2,41 +2,13 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillsyncd.clients.config_file import JSON, JSON_WITH_COMMENTS, TOML, ConfigFile, Syntax
 from skillsyncd.clients.errors import SetupError
-
-
-@dataclass(frozen=True)
-class Computer:
-    """What decides where a client's files are."""
-
-    platform: str
-    home: Path
-    environment: Mapping[str, str]
-
-    @classmethod
-    def this(cls) -> "Computer":
-        return cls(sys.platform, Path.home(), dict(os.environ))
-
-    def folder(self, variable: str, *in_home: str) -> Path:
-        return Path(self.environment.get(variable) or self.home.joinpath(*in_home))
-
-    @property
-    def app_settings(self) -> Path:
-        """Where desktop applications keep their settings."""
-        return self.home / "Library" / "Application Support" if self.platform == "darwin" else self.dot_config
-
-    @property
-    def dot_config(self) -> Path:
-        """The same, for those that follow the Linux habit on macOS too."""
-        if self.platform == "win32":
-            return self.folder("APPDATA", "AppData", "Roaming")
-        return self.home / ".config" if self.platform == "darwin" else self.folder("XDG_CONFIG_HOME", ".config")
+from skillsyncd.system.computer import Computer
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from skillsyncd.clients.catalog import CLIENTS, Client, Computer, client_named
+from skillsyncd.clients.catalog import CLIENTS, Client, client_named
 from skillsyncd.clients.config_file import JSON, Change, Entry
 from skillsyncd.clients.errors import SetupError
 from skillsyncd.store.locations import Locations
 from skillsyncd.system.address import HOME_VARIABLE
 from skillsyncd.system.command import NOT_INSTALLED, lasting_command
+from skillsyncd.system.computer import Computer
 
 ENTRY_NAME = "skillsyncd"
 State = Literal["unreadable", "not connected", "stale", "connected", "not found"]
@@ -51,9 +52,8 @@ class Connection:
 class Connections:
     def __init__(self, computer: Computer | None = None) -> None:
         self._computer = computer or Computer.this()
-        home = self._computer.environment.get(HOME_VARIABLE)
-        self._env = {HOME_VARIABLE: os.path.abspath(os.path.expanduser(home))} if home else {}
-        self._backups = (Path(self._env[HOME_VARIABLE]) if home else Locations.find().state) / "backups"
+        self._env = self._computer.installation_variables
+        self._backups = Locations.find().state / "backups"
 
     def survey(self) -> list[Connection]:
         """Every known client, found or not. Launches nothing."""

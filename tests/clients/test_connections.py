@@ -1,0 +1,163 @@
+import json
+import os
+import stat
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from skillsyncd.clients.catalog import CLIENTS
+from skillsyncd.clients.connections import Connections
+from skillsyncd.clients.errors import SetupError
+from skillsyncd.system.computer import Computer
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("SKILLSYNCD_HOME", str(tmp_path / "installation"))
+    return tmp_path / "user"
+
+
+def connections(home, platform="linux", **variables):
+    return Connections(Computer(platform, home, variables))
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return path
+
+
+def states(clients):
+    return {connection.client: connection.state for connection in clients.survey() if connection.found}
+
+
+@pytest.mark.parametrize(
+    ("client", "platform", "file", "key"),
+    [
+        ("claude-desktop", "linux", ".config/Claude/claude_desktop_config.json", "mcpServers"),
+        ("Claude Desktop", "darwin", "Library/Application Support/Claude/claude_desktop_config.json", "mcpServers"),
+        ("claude_desktop", "win32", "AppData/Roaming/Claude/claude_desktop_config.json", "mcpServers"),
+        ("claude-code", "darwin", ".claude.json", "mcpServers"),
+        ("cursor", "win32", ".cursor/mcp.json", "mcpServers"),
+        ("vs-code", "darwin", "Library/Application Support/Code/User/mcp.json", "servers"),
+        ("windsurf", "linux", ".codeium/windsurf/mcp_config.json", "mcpServers"),
+        ("codex", "linux", ".codex/config.toml", "mcp_servers"),
+        ("gemini-cli", "linux", ".gemini/settings.json", "mcpServers"),
+        ("zed", "darwin", ".config/zed/settings.json", "context_servers"),
+        ("zed", "win32", "AppData/Roaming/Zed/settings.json", "context_servers"),
+    ],
+)
+def test_the_entry_goes_where_the_client_looks(home, client, platform, file, key):
+    connections(home, platform).connect(client)
+    entry = (tomllib if client == "codex" else json).loads((home / file).read_text())[key]["skillsyncd"]
+    assert Path(entry["command"]).is_absolute() and os.access(entry["command"], os.X_OK)
+    assert entry["args"] == ["mcp"]
+
+
+@pytest.mark.parametrize("client", [client.name for client in CLIENTS])
+def test_a_client_is_connected_once_and_disconnected(home, client):
+    clients = connections(home)
+    assert states(clients) == {}
+    assert [change.changed for change in clients.connect(client) + clients.connect(client)] == [True, False]
+    assert states(clients) == {client: "connected"}
+    assert [change.changed for change in clients.disconnect(client) + clients.disconnect(client)] == [True, False]
+    assert states(clients) == {client: "not connected"}
+
+
+def test_every_edition_in_use_is_connected(home):
+    store = home / "AppData/Local/Packages/Claude_abc/LocalCache/Roaming/Claude"
+    store.mkdir(parents=True)
+    assert [change.path.parent for change in connections(home, "win32").connect("claude-desktop")] == [store]
+    (home / ".codeium/windsurf").mkdir(parents=True)
+    (home / ".config/devin").mkdir(parents=True)
+    assert len(connections(home).connect("windsurf")) == 2
+
+
+def test_a_clients_own_variable_moves_its_file(home):
+    [change] = connections(home, CODEX_HOME=str(home / "elsewhere")).connect("codex")
+    assert change.path == home / "elsewhere" / "config.toml"
+
+
+def test_the_link_the_mode_and_a_private_backup_are_kept(home):
+    original = '// mine\n{\n  "context_servers": {\n    "a": {"command": "x"}, // too\n  },\n}\n'
+    real = write(home / "dotfiles/zed.json", original)
+    real.chmod(0o644)
+    link = home / ".config/zed/settings.json"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(real)
+    [change] = connections(home).connect("zed")
+    assert link.is_symlink() and "skillsyncd" in real.read_text()
+    assert change.backup.read_text() == original
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (real, change.backup)] == [0o644, 0o600]
+    connections(home).disconnect("zed")
+    assert real.read_text() == change.backup.read_text() == original
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "content", "cause"),
+    [
+        ("cursor", ".cursor/mcp.json", '// a\n{"a": 1\n"b": 2}', "line 3"),
+        ("cursor", ".cursor/mcp.json", "[]", "one object"),
+        ("cursor", ".cursor/mcp.json", '{"mcpServers": []}', "names to servers"),
+        ("cursor", ".cursor/mcp.json", "{}".encode("utf-16"), "UTF-8"),
+        ("cursor", ".cursor/mcp.json", "[" * 100_000, "not valid JSON"),
+        ("claude-code", ".claude.json", "{} // a", "no comments"),
+        ("codex", ".codex/config.toml", "a = 1\nb = ", "not valid TOML"),
+    ],
+    ids=range(7),
+)
+def test_a_file_that_cannot_be_parsed_is_refused_untouched(home, client, file, content, cause):
+    before = write(home / file, content).read_bytes()
+    with pytest.raises(SetupError, match=cause):
+        connections(home).connect(client)
+    assert (home / file).read_bytes() == before
+    assert states(connections(home)) == {client: "unreadable"}
+
+
+def test_a_stale_entry_is_mended_and_keeps_what_the_user_added(home):
+    file = write(
+        home / ".codex/config.toml",
+        '[mcp_servers.skillsyncd]\ncommand = "/gone/skillsyncd"\nargs = ["mcp", "--x"]\nenabled = false\n'
+        '# slow laptop\ntool_timeout_sec = 90\n[mcp_servers.skillsyncd.env]\nA = "1"\n',
+    )
+    clients = connections(home, SKILLSYNCD_HOME="/an/installation")
+    assert states(clients) == {"codex": "stale"}
+    clients.connect("codex")
+    entry = tomllib.loads(file.read_text())["mcp_servers"]["skillsyncd"]
+    assert entry.pop("command") != "/gone/skillsyncd"
+    env = {"A": "1", "SKILLSYNCD_HOME": "/an/installation"}
+    assert entry == {"args": ["mcp", "--x"], "tool_timeout_sec": 90, "env": env}
+    assert "# slow laptop" in file.read_text()
+    assert (states(clients), states(connections(home))) == ({"codex": "connected"}, {"codex": "stale"})
+
+
+def test_other_servers_are_listed_and_removed(home):
+    servers = {
+        "old": {"command": {"path": "npx", "args": ["-y", "x"], "env": {"KEY": "v"}}},
+        "remote": {"url": "https://example.com/mcp", "headers": {"A": "b"}, "enabled": False},
+    }
+    write(home / ".config/zed/settings.json", json.dumps({"context_servers": servers}))
+    clients = connections(home)
+    clients.connect("zed")
+    old, remote = clients.other_servers("zed")
+    assert (old.command, old.args, old.env) == ("npx", ("-y", "x"), {"KEY": "v"})
+    assert (remote.url, remote.headers, remote.enabled) == ("https://example.com/mcp", {"A": "b"}, False)
+    clients.remove_server("zed", "old")
+    assert clients.other_servers("zed") == [remote]
+
+
+def test_a_command_inside_a_cache_is_never_written(home, monkeypatch):
+    write(home / "cache/CACHEDIR.TAG", "")
+    cached = write(home / "cache/archive-v0/abc/bin/skillsyncd", "")
+    installed = write(home / "tools/bin/skillsyncd", "")
+    write(home / "tools/CACHEDIR.TAG", "")
+    for script in cached, installed:
+        script.chmod(0o755)
+    monkeypatch.setattr("sys.prefix", str(cached.parent.parent))
+    monkeypatch.setenv("PATH", str(cached.parent))
+    with pytest.raises(SetupError, match="uv tool install"):
+        connections(home).connect("cursor")
+    monkeypatch.setenv("PATH", f"{cached.parent}{os.pathsep}{installed.parent}")
+    connections(home).connect("cursor")
+    assert connections(home).own_entries("cursor")[0].command == str(installed)
