@@ -4,7 +4,7 @@ import importlib
 import socket
 import sys
 
-from skillsyncd.executors.sandbox import refusals
+from skillsyncd.executors.sandbox import refusals, seatbelt
 from skillsyncd.executors.sandbox.confinement import Confinement
 from skillsyncd.executors.sandbox.enforcement import enforcement
 
@@ -13,7 +13,7 @@ def prepare() -> None:
     """Does in the template what each worker would otherwise do for itself."""
     if not enforcement().enforced:
         return
-    # In an editable install the folder that holds this package cannot be listed from inside the sandbox.
+    # builtin_skills, because in an editable install the folder that holds it cannot be listed from inside.
     for module in ("builtin_skills", "encodings.idna", "skillsyncd.executors.sandbox.sockets"):
         importlib.import_module(module)
     if sys.platform == "linux":
@@ -29,14 +29,17 @@ def confine(confinement: Confinement, broker: socket.socket | None) -> None:
     """
     if not (available := enforcement()).enforced:
         raise OSError(f"The sandbox cannot be set up ({available.details[0]}).")
-    if broker:
-        broker.setblocking(True)
-        broker.set_inheritable(False)
-    if sys.platform == "linux":
-        from skillsyncd.executors.sandbox import linux, sockets
+    if sys.platform != "win32":
+        from skillsyncd.executors.sandbox.sockets import Sockets
 
-        linux.confine(confinement, broker)
-        sockets.Sockets(confinement.network, broker).install()
-        refusals.in_force.append(confinement)
-    else:
-        raise OSError("The sandbox cannot be set up on this system.")
+        if broker:
+            broker.setblocking(True)
+            broker.set_inheritable(False)
+        refusals.start_explaining(confinement)
+        if sys.platform == "linux":
+            from skillsyncd.executors.sandbox import linux
+
+            linux.confine(confinement, broker)
+        else:
+            seatbelt.confine(confinement)
+        Sockets(confinement.network, broker).install()

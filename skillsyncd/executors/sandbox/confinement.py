@@ -1,7 +1,7 @@
 """What one worker may touch, as the daemon planned it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Container
 
 from msgspec import Struct
 
@@ -21,6 +21,14 @@ class Confinement(Struct, frozen=True):
     memory_mb: int
 
 
-def beneath(path: str, roots: Iterable[str]) -> bool:
+def beneath(path: str, roots: Container[str]) -> bool:
     """Whether `path` is one of `roots` or inside one."""
-    return any(path == root or path.startswith(root.rstrip(os.sep) + os.sep) for root in roots)
+    return root_of(path, roots) is not None
+
+
+def root_of(path: str, roots: Container[str]) -> str | None:
+    while path not in roots:
+        path, child = os.path.dirname(path), path
+        if path == child:
+            return None
+    return path

@@ -1,6 +1,7 @@
 """What this machine can enforce."""
 
 import ctypes
+import os
 import sys
 
 from msgspec import Struct
@@ -20,7 +21,7 @@ _LIMITS = "memory and processes: watched by the daemon"
 def enforcement() -> Enforcement:
     if sys.platform == "linux":
         return _linux()
-    if sys.platform == "darwin" and hasattr(ctypes.CDLL(SEATBELT_LIBRARY), "sandbox_init"):
+    if sys.platform == "darwin" and hasattr(ctypes.CDLL(SEATBELT_LIBRARY), "sandbox_init_with_parameters"):
         network = "network: Seatbelt; granted hosts for Python's sockets, none for child programs"
         return Enforcement(True, ("files and signals: Seatbelt", network, _LIMITS))
     return _missing("this system has no sandbox that skillsyncd can use")
@@ -35,6 +36,9 @@ if sys.platform == "linux":
     def _linux() -> Enforcement:
         import landlockpy
 
+        # The filter and the supervisor take system calls to be as they are on these.
+        if os.uname().machine not in ("x86_64", "aarch64", "riscv64") or sys.maxsize < 2**32:
+            return _missing("it needs a 64-bit Python on x86, ARM or RISC-V")
         try:
             abi = landlockpy.abi_version()
         except OSError:
@@ -48,6 +52,6 @@ if sys.platform == "linux":
         if level < 2:
             return _missing("this kernel has no seccomp filters")
         files = f"files: Landlock ABI {abi}" + ("" if abi > 1 else "; no renaming from one folder to another")
-        signals = "Landlock" if abi >= SIGNAL_SCOPE_ABI else "seccomp; a skill cannot signal its own children either"
+        signals = "Landlock" if abi >= SIGNAL_SCOPE_ABI else "seccomp, and the daemon"
         network = "network: seccomp; the daemon makes each connection to a granted host"
         return Enforcement(True, (files, network, f"signals: {signals}", _LIMITS))

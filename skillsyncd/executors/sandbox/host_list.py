@@ -2,14 +2,16 @@
 
 import errno
 import ipaddress
+import re
 import socket
 from collections.abc import Callable
 
 from skillsyncd.authoring.hosts import ANY_PUBLIC_HOST, covers_host, names_host, normal_host
-from skillsyncd.executors.sandbox.requests import Connect, Reply
+from skillsyncd.executors.sandbox.requests import Connect, Reply, borrow
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
+_HOST_NAME = re.compile(r"[\w.-]{1,254}", re.ASCII)
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST = ipaddress.IPv6Network("2000::/3")
 
@@ -27,7 +29,7 @@ class HostList:
 
     def resolve(self, host: str) -> Reply:
         # A look-up is itself a message to whoever owns the name, so the check comes first.
-        if not covers_host(self._hosts, host):
+        if not _HOST_NAME.fullmatch(host) or not covers_host(self._hosts, host):
             return self._refuse(host)
         try:
             found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
@@ -41,24 +43,27 @@ class HostList:
         allowed = tuple(text for text, address in addresses.items() if self._allows(address))
         return Reply(allowed) if allowed else self._refuse(host)
 
-    def connect(self, sock: socket.socket, to: Connect) -> Reply:
+    def connect(self, descriptor: int, to: Connect) -> Reply:
         """Connects the worker's own socket, which so keeps its options and whether it blocks."""
         address = _address(to.address)
         if address is None or not self._allows(address):
             return self._refuse(to.address)
-        if sock.type != socket.SOCK_STREAM or sock.family not in (socket.AF_INET, socket.AF_INET6):
-            return Reply(errno=errno.EACCES)
-        place = (to.address, to.port) if sock.family == socket.AF_INET else (to.address, to.port, 0, to.scope)
-        try:
-            return Reply(errno=sock.connect_ex(place))
-        except (OSError, OverflowError):
-            return Reply(errno=errno.EINVAL)
+        with borrow(descriptor) as sock:
+            if sock.type != socket.SOCK_STREAM or sock.family not in (socket.AF_INET, socket.AF_INET6):
+                return Reply(errno=errno.EACCES)
+            # Spelled afresh from what was checked: any other text would be looked up as a name.
+            mapped = "::ffff:" if sock.family == socket.AF_INET6 and address.version == 4 else ""
+            place = (f"{mapped}{address}", to.port, *((0, to.scope) if sock.family == socket.AF_INET6 else ()))
+            try:
+                return Reply(errno=sock.connect_ex(place))
+            except (OSError, OverflowError):
+                return Reply(errno=errno.EINVAL)
 
     def _allows(self, address: Address) -> bool:
         return address in self._reachable or (ANY_PUBLIC_HOST in self._hosts and is_public(address))
 
     def _refuse(self, host: str) -> Reply:
-        self._on_refusal(host)
+        self._on_refusal(host[:254])
         return Reply(errno=errno.EACCES, refused=True)
 
 

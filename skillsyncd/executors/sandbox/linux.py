@@ -14,10 +14,11 @@ assert sys.platform == "linux"
 
 import landlockpy
 
-from skillsyncd.executors.sandbox import landlock, seccomp
+from skillsyncd.executors.sandbox import landlock, seccomp, semaphores
 from skillsyncd.executors.sandbox.confinement import Confinement
 from skillsyncd.executors.sandbox.enforcement import SIGNAL_SCOPE_ABI
 from skillsyncd.executors.sandbox.kernel import syscall
+from skillsyncd.executors.sandbox.requests import Supervise, sent
 
 _PR_SET_PDEATHSIG = 1
 _CAPABILITY_VERSION_3 = 0x20080522
@@ -37,9 +38,25 @@ def confine(confinement: Confinement, broker: socket.socket | None) -> None:
     _die_with_parent()
     landlock.restrict(confinement)
     _drop_capabilities()
-    if abi < SIGNAL_SCOPE_ABI:
-        seccomp.confine_signals()
-    seccomp.load(seccomp.program(abi, False))
+    if not (broker and _submit_to_supervision(abi, confinement, broker)):
+        if abi < SIGNAL_SCOPE_ABI:
+            seccomp.confine_signals()
+        seccomp.load(seccomp.program(abi, False))
+    semaphores.install()
+
+
+def _submit_to_supervision(abi: int, confinement: Confinement, broker: socket.socket) -> bool:
+    try:
+        listener = seccomp.load(seccomp.program(abi, True), listen=True)
+    except OSError:
+        # A process has one supervisor at most, and some containers have taken the place.
+        return False
+    # No need to wait for the reply: until the daemon is listening, the kernel holds each question.
+    with sent(broker, Supervise(seccomp.supervised_calls(abi), confinement.write), listener):
+        os.close(listener)
+    # The C library then looks names up over TCP, which the supervisor answers, and adds no search domain.
+    os.environ.update(RES_OPTIONS="use-vc", LOCALDOMAIN=".")
+    return True
 
 
 def _set_backstops(memory_mb: int) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 import skillsyncd
-from skillsyncd.executors.sandbox.confinement import beneath
+from skillsyncd.executors.sandbox.confinement import beneath, root_of
 from skillsyncd.store.locations import Locations
 
 _MAC = "~/Library/Application Support"
@@ -100,9 +100,7 @@ def protected(locations: Locations) -> Protected:
 
 
 def _kind(path: str, kinds: dict[str, str]) -> str | None:
-    while path not in kinds and (parent := os.path.dirname(path)) != path:
-        path = parent
-    return kinds.get(path)
+    return kinds.get(root_of(path, kinds) or "")
 
 
 def _spellings(path: str, real_folders: dict[str, str]) -> list[str]:

@@ -1,17 +1,22 @@
 """Tells the sandbox's refusals from other errors, and puts them into words."""
 
 import errno
+import functools
 import os
 import socket
+import sqlite3
 import subprocess
+import sys
 from collections import deque
 from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from skillsyncd.executors.sandbox.confinement import Confinement, beneath
 
 # A process is confined once and for good, so these are facts about the process.
-in_force: list[Confinement] = []
-recent_databases: deque[str] = deque(maxlen=1)
+_in_force: list[Confinement] = []
+_last_database: deque[str] = deque(maxlen=1)
 
 _ASK = "ask the user to add it to the skill's {} list in config.toml"
 
@@ -32,11 +37,46 @@ def about_host(host: str, granted: tuple[str, ...]) -> str:
     return f"The skill may not connect to {host}{only}: {_ASK.format('network')}."
 
 
+def start_explaining(confinement: Confinement) -> None:
+    _in_force.append(confinement)
+    _note_databases()
+    if confinement.listed:
+        _refuse_sealed_listings(confinement)
+
+
+def _note_databases() -> None:
+    """SQLite's errors do not say which file it could not open."""
+    connect = sqlite3.connect
+
+    @functools.wraps(connect)
+    def noting(database: Any, *args: Any, **options: Any) -> Any:
+        name = os.fsdecode(database)
+        if name not in ("", ":memory:"):
+            _last_database.append(unquote(urlsplit(name).path) if name.startswith("file:") else name)
+        return connect(database, *args, **options)
+
+    for module in (sqlite3, sqlite3.dbapi2):
+        vars(module)["connect"] = noting
+
+
+def _refuse_sealed_listings(confinement: Confinement) -> None:
+    """To Landlock, the right to list ~ is the right to list ~/.ssh. This keeps at least a careless walk out."""
+    sealed, opened = frozenset(confinement.sealed), frozenset(confinement.read + confinement.write)
+
+    def check(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("os.listdir", "os.scandir") and not isinstance(arguments[0], int):
+            name = os.fsdecode(arguments[0] or ".")
+            if beneath(path := os.path.realpath(name), sealed) and not beneath(path, opened):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), name)
+
+    sys.addaudithook(check)
+
+
 def explain(error: BaseException) -> str | None:
     """What was refused and what to do, if the sandbox is behind this error."""
-    if not in_force:
+    if not _in_force:
         return None
-    return next(filter(None, (_explain_one(cause, in_force[0]) for cause in _causes(error))), None)
+    return next(filter(None, (_explain_one(cause, _in_force[0]) for cause in _causes(error))), None)
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:
@@ -59,8 +99,8 @@ def _explain_one(error: BaseException, confinement: Confinement) -> str | None:
         return _about_os_error(error, confinement)
     if isinstance(error, subprocess.CalledProcessError):
         return _about_program(error)
-    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")) and recent_databases:
-        return _about_database(recent_databases[0], confinement)
+    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")) and _last_database:
+        return _about_database(_last_database[0], confinement)
     return None
 
 

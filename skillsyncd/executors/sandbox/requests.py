@@ -1,7 +1,10 @@
 """What a worker asks of its broker. Each request has a socket pair of its own, so threads and forks never mix."""
 
+import contextlib
+import os
 import socket
 import sys
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct
@@ -37,27 +40,48 @@ Request = Resolve | Connect | Supervise
 _MAX_BYTES = 16 * 1024 * 1024
 
 
-def send(broker: socket.socket, request: Request, *descriptors: int) -> socket.socket:
-    """Returns the socket on which the reply will come."""
-    assert sys.platform != "win32"
+@contextlib.contextmanager
+def sent(broker: socket.socket, request: Request, *descriptors: int) -> Iterator[socket.socket]:
+    """Gives the socket on which the reply will come."""
     ours, theirs = socket.socketpair()
-    try:
-        with theirs:
+    with ours, theirs:
+        if sys.platform != "win32":
             socket.send_fds(broker, [b"?"], [theirs.fileno(), *descriptors])
+        # macOS can lose a descriptor that its sender closes before it has arrived.
+        if sys.platform != "darwin":
+            theirs.close()
         ours.settimeout(None)
         ours.sendall(msgspec.json.encode(request))
         ours.shutdown(socket.SHUT_WR)
-    except BaseException:
-        ours.close()
-        raise
-    return ours
+        yield ours
+
+
+def receive(broker: socket.socket) -> list[int]:
+    """The descriptors of the next request: its own socket, then what came with it."""
+    if sys.platform != "win32":
+        message, descriptors, _, _ = socket.recv_fds(broker, 1, 2)
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+        if message:
+            return descriptors
+    raise EOFError
 
 
 def ask(broker: socket.socket, request: Request, *descriptors: int) -> Reply:
-    with send(broker, request, *descriptors) as channel:
+    with sent(broker, request, *descriptors) as channel:
         if reply := read_all(channel):
             return msgspec.json.decode(reply, type=Reply)
     raise ConnectionAbortedError("skillsyncd closed this worker's way to the network")
+
+
+def borrow(descriptor: int) -> socket.socket:
+    """A socket to close, which leaves the descriptor open."""
+    copy = os.dup(descriptor)
+    try:
+        return socket.socket(fileno=copy)
+    except OSError:
+        os.close(copy)
+        raise
 
 
 def read_all(channel: socket.socket) -> bytes:

@@ -14,6 +14,7 @@ assert sys.platform == "linux"
 import pyseccomp  # type: ignore[import-untyped]
 from pyseccomp import EQ, GT, MASKED_EQ, NE, Arg
 
+from skillsyncd.executors.sandbox.enforcement import SIGNAL_SCOPE_ABI
 from skillsyncd.executors.sandbox.kernel import syscall
 
 Rule = tuple[int, str, *tuple[Arg, ...]]
@@ -30,17 +31,27 @@ _SHARED_WITH_THE_USER = (
 )
 _KERNEL_SURFACE = ("bpf", "perf_event_open", "userfaultfd", "unshare", "setns", "open_by_handle_at", "fanotify_init")
 # Programs fall back from these to calls that a filter can see into.
-_OPAQUE = ("io_uring_setup", "io_uring_enter", "io_uring_register", "setxattrat", "removexattrat", "file_setattr")
+_OPAQUE = (
+    "io_uring_setup",
+    "io_uring_enter",
+    "io_uring_register",
+    "clone3",
+    "setxattrat",
+    "removexattrat",
+    "file_setattr",
+)
 _METADATA_BY_PATH = (
     *("chmod", "fchmodat", "fchmodat2", "chown", "lchown", "fchownat", "utime", "utimes", "futimesat"),
     *("setxattr", "lsetxattr", "removexattr", "lremovexattr"),
 )
 _METADATA_BY_DESCRIPTOR = ("fchmod", "fchown", "utimensat", "fsetxattr", "fremovexattr")
+_SIGNALS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
 # Newer than some libseccomp releases. Since Linux 5.1 a new call has one number on every architecture.
 _RECENT = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "file_setattr": 469}
 
 _TIOCSTI, _FS_IOC_SETFLAGS, _FS_IOC_FSSETXATTR = 0x5412, 0x40086602, 0x401C5820
 _FIOSETOWN, _SIOCSPGRP, _F_SETOWN, _F_SETOWN_EX = 0x8901, 0x8902, 8, 15
+_CLONE_NEWUSER = 0x10000000
 _TRUNCATE_ABI = 3
 _SET_MODE_FILTER, _NEW_LISTENER, _INSTRUCTION_BYTES = 1, 8, 8
 
@@ -53,12 +64,13 @@ def number(name: str) -> int:
 @functools.cache
 def program(abi: int, supervised: bool) -> bytes:
     """The filter that every worker gets. Compiled once, in the template."""
-    return _compile([*_always(), *_sockets(), *_for_old_landlock(abi), *_delegated(supervised)])
+    return _compile([*_always(), *_sockets(), *_for_old_landlock(abi), *_delegated(abi, supervised)])
 
 
 @functools.cache
-def supervised_calls() -> dict[int, str]:
-    return {number(name): name for name in ("connect", *_METADATA_BY_PATH, *_METADATA_BY_DESCRIPTOR)}
+def supervised_calls(abi: int) -> dict[int, str]:
+    signals = _SIGNALS if abi < SIGNAL_SCOPE_ABI else ()
+    return {number(name): name for name in ("connect", *_METADATA_BY_PATH, *_METADATA_BY_DESCRIPTOR, *signals)}
 
 
 class _Program(ctypes.Structure):
@@ -72,13 +84,8 @@ def load(code: bytes, *, listen: bool = False) -> int:
 
 
 def confine_signals() -> None:
-    """For a Landlock that cannot. A filter sees only numbers, so it allows the worker's own alone."""
-    pid = os.getpid()
-    rules: list[Rule] = [(_REFUSE, name) for name in ("tkill", "pidfd_send_signal")]
-    rules += [(_REFUSE, name, Arg(0, NE, pid)) for name in ("kill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")]
-    rules += [(_REFUSE, "fcntl", Arg(1, MASKED_EQ, _INT, command)) for command in (_F_SETOWN, _F_SETOWN_EX)]
-    rules += [(_REFUSE, "ioctl", Arg(1, MASKED_EQ, _INT, request)) for request in (_FIOSETOWN, _SIOCSPGRP)]
-    load(_compile(rules))
+    """With neither Landlock nor a supervisor to tell its children from others, a worker may signal only itself."""
+    load(_compile([(_REFUSE, name, Arg(0, NE, os.getpid())) for name in _SIGNALS]))
 
 
 def _always() -> Iterator[Rule]:
@@ -86,6 +93,7 @@ def _always() -> Iterator[Rule]:
     yield from ((_ABSENT, name) for name in _OPAQUE)
     # The daemon kills by group. An error here would break `start_new_session=True`, so the calls just do nothing.
     yield from ((_DO_NOTHING, name) for name in ("setsid", "setpgid"))
+    yield _REFUSE, "clone", Arg(0, MASKED_EQ, _CLONE_NEWUSER, _CLONE_NEWUSER)
     yield _REFUSE, "prlimit64", Arg(0, NE, 0), Arg(2, NE, 0)
     for name, this_process in (("setpriority", 0), ("ioprio_set", 1)):
         yield _REFUSE, name, Arg(0, NE, this_process)
@@ -116,6 +124,11 @@ def _none_of(index: int, allowed: tuple[int, ...]) -> list[Arg]:
 
 
 def _for_old_landlock(abi: int) -> Iterator[Rule]:
+    if abi < SIGNAL_SCOPE_ABI:
+        yield _ABSENT, "pidfd_send_signal"
+        # These have the kernel send SIGIO to a process of the caller's choice.
+        yield from ((_REFUSE, "fcntl", Arg(1, MASKED_EQ, _INT, command)) for command in (_F_SETOWN, _F_SETOWN_EX))
+        yield from ((_REFUSE, "ioctl", Arg(1, MASKED_EQ, _INT, request)) for request in (_FIOSETOWN, _SIOCSPGRP))
     if abi < _TRUNCATE_ABI:
         yield from ((_REFUSE, name) for name in ("truncate", "truncate64"))
         yield _ABSENT, "openat2"
@@ -125,9 +138,9 @@ def _for_old_landlock(abi: int) -> Iterator[Rule]:
                 yield _REFUSE, name, Arg(flags, MASKED_EQ, os.O_ACCMODE | os.O_TRUNC, mode | os.O_TRUNC)
 
 
-def _delegated(supervised: bool) -> Iterator[Rule]:
+def _delegated(abi: int, supervised: bool) -> Iterator[Rule]:
     if supervised:
-        yield from ((pyseccomp.NOTIFY, name) for name in supervised_calls().values())
+        yield from ((pyseccomp.NOTIFY, name) for name in supervised_calls(abi).values())
     else:
         yield from ((_REFUSE, name) for name in ("connect", *_METADATA_BY_PATH))
         yield _REFUSE, "utimensat", Arg(1, NE, 0)

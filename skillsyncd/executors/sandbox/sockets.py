@@ -31,7 +31,7 @@ def _about_unix_socket(path: Any) -> str:
 class Sockets:
     def __init__(self, hosts: tuple[str, ...], broker: socket.socket | None) -> None:
         self._hosts = hosts
-        self._broker = broker if hosts else None
+        self._broker = broker
         self._system_getaddrinfo = _socket.getaddrinfo
 
     def install(self) -> None:

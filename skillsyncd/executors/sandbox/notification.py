@@ -1,0 +1,89 @@
+"""A system call that seccomp has paused until the daemon answers it. See seccomp_unotify(2)."""
+
+import contextlib
+import errno
+import os
+import select
+import struct
+import sys
+from ctypes import c_int
+
+# ruff: noqa: E402
+assert sys.platform == "linux"
+
+import fcntl
+
+from skillsyncd.executors.sandbox.kernel import syscall
+
+_RECEIVE, _SEND, _IS_VALID, _ADD_DESCRIPTOR = 0xC0502100, 0xC0182101, 0x40082102, 0x40182103
+_NOTICE, _ANSWER, _ADDITION = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI"), struct.Struct("QIIII")
+_CONTINUE = _AT_THIS_NUMBER = 1
+_PIDFD_GETFD = 438
+_PATH_MAX = 4096
+
+
+class PausedCall:
+    """The caller can change its memory at any time, so what is read from it is read once, checked, and acted on here.
+
+    It can also die and its id be reused, so each thing taken from it is followed by a check that the call still waits.
+    """
+
+    def __init__(self, listener: int, notice: bytearray) -> None:
+        self._listener = os.dup(listener)
+        self._id, self.thread, _, self.number, _, _, *arguments = _NOTICE.unpack(notice)
+        self.arguments: list[int] = arguments
+
+    @classmethod
+    def receive(cls, listener: int) -> "PausedCall | None":
+        """Never waits. Raises EOFError once the worker and all its children have gone."""
+        state = select.poll()
+        state.register(listener, select.POLLIN)
+        events = dict(state.poll(0)).get(listener, 0)
+        if events & select.POLLIN:
+            notice = bytearray(_NOTICE.size)
+            with contextlib.suppress(FileNotFoundError, InterruptedError):
+                fcntl.ioctl(listener, _RECEIVE, notice)
+                return cls(listener, notice)
+        elif events & select.POLLHUP:
+            raise EOFError
+        return None
+
+    def integer(self, index: int) -> int:
+        return c_int(self.arguments[index]).value
+
+    def memory(self, index: int, size: int) -> bytes:
+        """Up to `size` bytes from where an argument points."""
+        with open(f"/proc/{self.thread}/mem", "rb", buffering=0) as memory:
+            data = os.pread(memory.fileno(), size, self.arguments[index])
+        self.check_waiting()
+        return data
+
+    def text(self, index: int) -> str:
+        text, ended, _ = self.memory(index, _PATH_MAX).partition(b"\0")
+        if not ended:
+            raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
+        return os.fsdecode(text)
+
+    def copy_descriptor(self, index: int) -> int:
+        with open(f"/proc/{self.thread}/status", "rb") as status:
+            pid = next(int(line.split()[1]) for line in status if line.startswith(b"Tgid:"))
+        process = os.pidfd_open(pid)
+        try:
+            self.check_waiting()
+            return syscall(_PIDFD_GETFD, process, self.integer(index), 0)
+        finally:
+            os.close(process)
+
+    def replace_descriptor(self, index: int, ours: int) -> None:
+        addition = _ADDITION.pack(self._id, _AT_THIS_NUMBER, ours, self.integer(index), os.O_CLOEXEC)
+        fcntl.ioctl(self._listener, _ADD_DESCRIPTOR, bytearray(addition))
+
+    def check_waiting(self) -> None:
+        fcntl.ioctl(self._listener, _IS_VALID, struct.pack("Q", self._id))
+
+    def finish(self, error: int | None) -> None:
+        """Ends the call with this errno, or with success for 0. With None the kernel runs it after all."""
+        answer = _ANSWER.pack(self._id, 0, -(error or 0), _CONTINUE if error is None else 0)
+        with contextlib.suppress(OSError):  # The caller has died, or a signal took it out of the call.
+            fcntl.ioctl(self._listener, _SEND, answer)
+        os.close(self._listener)
