@@ -1,0 +1,73 @@
+"""What a skill offers, as its executor reports it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+Schema = dict[str, Any]
+
+
+class ToolSpec(Struct, frozen=True, omit_defaults=True):
+    name: str
+    description: str
+    schema: Schema
+    """What arguments are checked against. Clients get a simpler one."""
+    output_schema: Schema | None = None
+    read_only: bool = False
+    idempotent: bool = False
+    always_ask: bool = False
+    has_preview: bool = False
+    has_undo: bool = False
+    timeout: float | None = None
+    cache: float | None = None
+    cost: str = ""
+    aliases: dict[str, str] = {}
+
+
+class ResourceSpec(Struct, frozen=True, omit_defaults=True):
+    name: str
+    uri: str
+    description: str = ""
+    mime_type: str = "text/plain"
+
+    @property
+    def is_template(self) -> bool:
+        return "{" in self.uri
+
+
+class PromptSpec(Struct, frozen=True, omit_defaults=True):
+    name: str
+    description: str
+    schema: Schema
+
+
+class Description(Struct, frozen=True, omit_defaults=True):
+    summary: str = ""
+    tools: tuple[ToolSpec, ...] = ()
+    resources: tuple[ResourceSpec, ...] = ()
+    prompts: tuple[PromptSpec, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Why each thing that the skill declares cannot be served."""
+
+    @property
+    def writes(self) -> bool:
+        return not all(tool.read_only for tool in self.tools)
+
+
+class Problem(Struct, frozen=True, omit_defaults=True):
+    """Why a skill did not load, and where."""
+
+    message: str
+    file: str = ""
+    line: int = 0
+    source_line: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.file}, line {self.line}" if self.line else self.file
+        return f"{place}: {self.message}" if place else self.message
+
+
+class LoadError(Exception):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(str(problem))
+        self.problem = problem

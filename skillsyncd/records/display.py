@@ -1,0 +1,36 @@
+"""Showing text from skills and models to a person, so that what is shown is what is there."""
+
+import json
+import unicodedata
+from typing import Any
+
+from skillsyncd.records.questions import Question
+
+_HIDDEN = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp"}
+
+
+def visible(text: str) -> str:
+    """Escapes, direction marks and other invisible characters become their spellings. Line feeds and tabs stay."""
+    if text.replace("\n", "").replace("\t", "").isprintable():
+        return text
+    hidden = {each for each in set(text) if each not in "\n\t" and unicodedata.category(each) in _HIDDEN}
+    return text.translate({ord(each): each.encode("unicode_escape").decode() for each in hidden})
+
+
+def one_line(text: str, width: int | None = None) -> str:
+    shown = visible(text if width is None else text[: width + 1]).replace("\n", "\\n").replace("\t", "\\t")
+    return shown if width is None or len(shown) <= width else shown[: width - 1] + "…"
+
+
+def as_json(value: Any, *, indent: int | None = 2) -> str:
+    return json.dumps(value, indent=indent, ensure_ascii=False)
+
+
+def question_text(question: Question, limit: int | None = None) -> str:
+    """The whole question as plain text. A preview over `limit` characters is cut, and says so."""
+    preview = question.preview
+    if limit is not None and len(preview) > limit:
+        rest = f"{len(preview) - limit:,} more characters are not shown here"
+        preview = f"{preview[:limit]}\n[{rest}: `skillsyncd approve {question.id}` and the TUI show them all.]"
+    parts = [one_line(question.title), visible(preview), "\n".join(map(one_line, question.remarks))]
+    return "\n\n".join(part for part in parts if part)

@@ -1,0 +1,58 @@
+"""Rows of the audit log."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Particulars(Struct, frozen=True, omit_defaults=True):
+    """What most calls do not have."""
+
+    approved_by: str = ""
+    """The user's login name, or the setting or standing answer that spoke for them."""
+    approved_via: str = ""
+    traceback: str = ""
+    output: str = ""
+    altered: bool = False
+    """The arguments here are masked, cut or purged, so the call cannot be replayed."""
+    unknown_outcome: bool = False
+    cached: bool = False
+    repeats: int = 0
+    parent: int = 0
+    undo: str = ""
+    undoes: int = 0
+    undone_by: int = 0
+
+
+class LoggedCall(Particulars, frozen=True, kw_only=True, omit_defaults=False):
+    id: int
+    time: float
+    client: str
+    skill: str
+    version: str
+    tool: str
+    arguments: dict[str, Any]
+    status: str
+    """`ok`, an error code, or `running`."""
+    duration_ms: float
+    bytes_in: int
+    bytes_out: int
+    result: str
+    write: bool
+
+
+class LogFilter(Struct, frozen=True, omit_defaults=True):
+    text: str = ""
+    tool: str = ""
+    skill: str = ""
+    client: str = ""
+    status: str = ""
+    """A status, or `error` for any failure."""
+    since: float = 0
+    until: float = 0
+
+
+class LogPage(Struct, frozen=True):
+    calls: list[LoggedCall]
+    next_before: int
+    """Where to go on, or 0 at the end. A page may be short or empty before the end: each takes a bounded time."""

@@ -1,0 +1,65 @@
+"""What an executor is asked to do, and what comes of it."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from skillsyncd.records.access import Access
+from skillsyncd.records.failures import RETRYABLE, Code, Failure
+
+Action = Literal["call", "preview", "undo", "resource", "prompt", "setup_check"]
+
+
+class Plan(Struct, frozen=True, omit_defaults=True):
+    """The author's `Preview`, as it travels. An approval is bound to all of it."""
+
+    text: str = ""
+    format: Literal["text", "diff"] = "text"
+    scope: str = ""
+    state: str = ""
+    undoable: bool = False
+    always_ask: bool = False
+
+
+class Invocation(Struct, frozen=True, gc=False, array_like=True, tag="run"):
+    id: int
+    action: Action
+    name: str
+    arguments: dict[str, Any]
+    plan: Plan | None = None
+    undoes: int = 0
+    """For an undo: the call whose undo data to use."""
+
+
+class Outcome(Struct, frozen=True, gc=False, omit_defaults=True):
+    text: str = ""
+    structured: dict[str, Any] | None = None
+    blocks: tuple[dict[str, Any], ...] = ()
+    """Images and files, as MCP content blocks."""
+    code: Code | None = None
+    traceback: str = ""
+    retry_after: float = 0
+    unknown: bool = False
+    """A write that may or may not have happened."""
+    plan: Plan | None = None
+    needs: Access | None = None
+    """The call changed nothing, and can run once this is granted."""
+    stale: bool = False
+    """The call changed nothing, because its target differs from the plan."""
+    undo: str = ""
+    """What undoing the call would do, if it can be undone."""
+    notes: tuple[str, ...] = ()
+    """What the pipeline has to say about the result: masked, cut, a repeat."""
+
+    @classmethod
+    def of(cls, failure: Failure) -> "Outcome":
+        return cls(str(failure), code=failure.code, retry_after=failure.retry_after)
+
+    @property
+    def retryable(self) -> bool:
+        return self.code is not None and RETRYABLE[self.code] and not self.unknown
+
+    @property
+    def message(self) -> str:
+        """The text as a client gets it."""
+        return f"{self.code}: {self.text}" if self.code else self.text

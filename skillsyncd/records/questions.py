@@ -1,0 +1,48 @@
+"""What the user is asked, and how they answer."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Remember = Literal["once", "hour", "always"]
+
+
+class Question(Struct, frozen=True, kw_only=True):
+    id: int
+    """The id of the call that waits for the answer."""
+    nonce: str
+    """Names this very question: a call that asks again has a new one."""
+    kind: Literal["write", "grant"]
+    title: str
+    client: str
+    skill: str
+    tool: str
+    arguments: dict[str, Any]
+    preview: str
+    """Exactly as the skill wrote it: show it through `visible`."""
+    format: Literal["text", "diff"] = "text"
+    remarks: tuple[str, ...] = ()
+    scope: str = ""
+    can_stand: bool = False
+    """Whether an answer for an hour or for always is on offer."""
+    expires: float
+
+
+class Answer(Struct, frozen=True):
+    approve: bool
+    via: str
+    """Where it was given: cli, tui, notification, or the client's dialog."""
+    remember: Remember = "once"
+    reason: str = ""
+
+
+class Standing(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """An answer that the user gave in advance."""
+
+    skill: str
+    tool: str
+    scope: str = ""
+    client: str = ""
+    """Empty for every client."""
+    until: float = 0
+    """Unix time; 0 for always."""

@@ -1,0 +1,67 @@
+"""The contents of config.toml."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from skillsyncd.records.manifest import Permissions, Seconds
+from skillsyncd.records.questions import Standing
+
+_PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600, "day": 86400}
+
+
+def parse_rate(rate: str) -> tuple[int, int]:
+    """`10/minute` as a count and its period in seconds."""
+    found = re.fullmatch(r"\s*(\d+)\s*(?:/|per)\s*([a-z]+?)s?\s*", rate.lower())
+    if not found or found[2] not in _PERIODS or not int(found[1]):
+        raise ValueError(f'{rate!r} is no rate: write it like "10/minute", with second, minute, hour or day')
+    return int(found[1]), _PERIODS[found[2]]
+
+
+class SkillSettings(Permissions, frozen=True, forbid_unknown_fields=True):
+    enabled: bool = True
+    unsandboxed: bool = False
+    """The user's consent to run the skill on a system that cannot enforce a sandbox."""
+    declined: Permissions = Permissions()
+    """What the user has refused, and is not asked again."""
+    settings: dict[str, Any] = {}
+
+
+class RateLimited(Struct, frozen=True, forbid_unknown_fields=True):
+    rate_limit: str = ""
+
+    def __post_init__(self) -> None:
+        if self.rate_limit:
+            parse_rate(self.rate_limit)
+
+
+class ToolSettings(RateLimited, frozen=True, forbid_unknown_fields=True):
+    confirm: Literal["ask", "never", "deny"] | None = None
+    timeout: Seconds | None = None
+    enabled: bool = True
+
+
+class ClientSettings(RateLimited, frozen=True, forbid_unknown_fields=True):
+    result_limit: Annotated[int, Meta(ge=1000)] | None = None
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    approval_wait: Annotated[float, Meta(ge=0, le=86400)] = 45
+    result_limit: Annotated[int, Meta(ge=1000)] = 20_000
+    keep_days: Annotated[float, Meta(gt=0)] = 30
+    worker_idle: Seconds = 300
+    notifications: bool = True
+    skills: dict[str, SkillSettings] = {}
+    tools: dict[str, ToolSettings] = {}
+    clients: dict[str, ClientSettings] = {}
+    standing: tuple[Standing, ...] = ()
+
+    def skill(self, name: str) -> SkillSettings:
+        return self.skills.get(name, _UNSET_SKILL)
+
+    def tool(self, name: str) -> ToolSettings:
+        return self.tools.get(name, _UNSET_TOOL)
+
+
+_UNSET_SKILL, _UNSET_TOOL = SkillSettings(), ToolSettings()

@@ -1,0 +1,1 @@
+"""The audit log: one SQLite database that the daemon alone writes."""

@@ -1,0 +1,72 @@
+"""Reading the log, on a connection of its own, so that no query delays a write."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import aiosqlite
+import msgspec
+
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.log import LogFilter, LoggedCall, LogPage
+from skillsyncd.store.audit.schema import Row
+from skillsyncd.store.audit.writer import AuditLog
+
+_IDS_A_PAGE = 100_000  # there is no index to slow the calls down; a page scans a bounded range instead
+_ROWS_A_PAGE = 1000
+
+
+def logged_call(row: Row) -> LoggedCall:
+    fields = row._asdict()
+    particulars = fields.pop("particulars")
+    fields.update(arguments=msgspec.json.decode(row.arguments), write=bool(row.write))
+    return LoggedCall(**fields, **(msgspec.json.decode(particulars) if particulars else {}))
+
+
+class AuditReader:
+    def __init__(self, log: AuditLog) -> None:
+        self._log = log
+
+    async def query(self, sql: str, parameters: Sequence[Any] = ()) -> Iterable[Any]:
+        """Sees every call that has been answered."""
+        with suppress(Failure):
+            await self._log.commit()
+        async with aiosqlite.connect(f"{self._log.path.as_uri()}?mode=ro", uri=True) as database:
+            return await database.execute_fetchall(sql, parameters)
+
+    async def call(self, call_id: int) -> LoggedCall | None:
+        if not 0 < call_id < 1 << 63:
+            return None
+        rows = await self.query("SELECT * FROM calls WHERE id = ?", (call_id,))
+        return next((logged_call(Row(*row)) for row in rows), None)
+
+    async def page(self, wanted: LogFilter, before: int, limit: int) -> LogPage:
+        """Newest first, from below `before`, or from the top if that is 0."""
+        limit = max(1, min(limit, _ROWS_A_PAGE))
+        [(newest,)] = await self.query("SELECT max(id) FROM calls WHERE id < ?", (before or (1 << 63) - 1,))
+        if newest is None:
+            return LogPage([], 0)
+        oldest = max(newest - _IDS_A_PAGE, 1)
+        condition, values = conditions(wanted)
+        sql = f"SELECT * FROM calls WHERE id BETWEEN ? AND ? AND {condition} ORDER BY id DESC LIMIT ?"
+        calls = [logged_call(Row(*row)) for row in await self.query(sql, (oldest, newest, *values, limit))]
+        reached = calls[-1].id if len(calls) == limit else oldest
+        return LogPage(calls, reached if reached > 1 else 0)
+
+
+def conditions(wanted: LogFilter) -> tuple[str, list[Any]]:
+    """The filter as an SQL condition on `calls`, and its values."""
+    pattern = wanted.text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
+    searched = ("tool", "skill", "client", "status", "arguments", "result")
+    clauses: list[tuple[Any, str, list[Any]]] = [
+        (wanted.tool, "tool = ?", [wanted.tool]),
+        (wanted.skill, "skill = ?", [wanted.skill]),
+        (wanted.client, "client = ?", [wanted.client]),
+        (wanted.status == "error", "status NOT IN ('ok', 'running', 'approval_pending')", []),
+        (wanted.status not in ("", "error"), "status = ?", [wanted.status]),
+        (wanted.since, "time >= ?", [wanted.since]),
+        (wanted.until, "time < ?", [wanted.until]),
+        (pattern, " OR ".join(f"{each} LIKE ? ESCAPE '\\'" for each in searched), [f"%{pattern}%"] * len(searched)),
+    ]
+    used = [(sql, values) for applies, sql, values in clauses if applies]
+    return " AND ".join(f"({sql})" for sql, _ in used) or "1", [value for _, values in used for value in values]

@@ -1,0 +1,39 @@
+"""Keeping the log within its limits. The fact of a write is kept for good."""
+
+import time
+
+from skillsyncd.store.audit.writer import AuditLog
+
+ROW_LIMIT = 10_000_000
+_IDS_A_STEP = 20_000  # calls get their turn at the database between steps
+_BLANK = """arguments = '{}', result = '', particulars = json_set(json_remove(
+    iif(particulars = '', '{}', particulars), '$.traceback', '$.output', '$.undo'), '$.altered', json('true'))"""
+
+
+async def drop_old(log: AuditLog, days: float) -> None:
+    cutoff = time.time() - days * 86400
+    async with log.exclusive() as database:
+        [(newest,)] = await database.execute_fetchall("SELECT coalesce(max(id), 0) FROM calls")
+    old = f"id BETWEEN ?1 AND ?2 AND (time < ?3 OR id <= {newest - ROW_LIMIT})"
+    first = 0
+    while True:
+        async with log.exclusive() as database:
+            rows = await database.execute_fetchall("SELECT id, time FROM calls WHERE id > ? LIMIT 1", (first,))
+            first, when = next(iter(rows), (0, 0))
+            if not first or (when >= cutoff and first > newest - ROW_LIMIT):
+                return
+            step = (first, first + _IDS_A_STEP, cutoff)
+            await database.execute_fetchall(f"DELETE FROM calls WHERE {old} AND NOT write", step)
+            unblanked = "(result != '' OR arguments != '{}')"
+            await database.execute_fetchall(f"UPDATE calls SET {_BLANK} WHERE {old} AND {unblanked}", step)
+        first += _IDS_A_STEP
+
+
+async def purge(log: AuditLog) -> int:
+    """Erase the content of every call, also from the file's free pages. Returns how many calls there are."""
+    await log.commit()
+    async with log.exclusive() as database:
+        async with database.execute(f"UPDATE calls SET {_BLANK}") as cursor:
+            count = cursor.rowcount
+        await database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+    return count

@@ -1,0 +1,85 @@
+"""The database's format, and opening it."""
+
+import logging
+import sqlite3
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import aiosqlite
+
+logger = logging.getLogger(__name__)
+
+# A release never changes an entry: it adds one. `user_version` counts those that have been applied.
+MIGRATIONS = (
+    """
+    CREATE TABLE calls (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, client TEXT NOT NULL, skill TEXT NOT NULL,
+        version TEXT NOT NULL, tool TEXT NOT NULL, arguments TEXT NOT NULL, status TEXT NOT NULL,
+        duration_ms REAL NOT NULL, bytes_in INTEGER NOT NULL, bytes_out INTEGER NOT NULL, result TEXT NOT NULL,
+        write INTEGER NOT NULL, particulars TEXT NOT NULL
+    );
+    CREATE TABLE undelivered (id INTEGER PRIMARY KEY, fingerprint TEXT NOT NULL, outcome BLOB, ended REAL);
+    """,
+)
+
+
+class Row(NamedTuple):
+    id: int
+    time: float
+    client: str
+    skill: str
+    version: str
+    tool: str
+    arguments: str
+    status: str
+    duration_ms: float
+    bytes_in: int
+    bytes_out: int
+    result: str
+    write: int
+    particulars: str
+
+
+class NewerFormat(Exception):
+    pass
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+async def open_database(path: Path) -> aiosqlite.Connection:
+    """A damaged database is set aside, and a new one begun."""
+    try:
+        return await _open(path)
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+    set_aside(path)
+    return await _open(path)
+
+
+def set_aside(path: Path) -> None:
+    aside = f"{path}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{time.monotonic_ns() % 1000:03}"
+    for suffix in ("", "-wal", "-shm"):
+        if (part := Path(f"{path}{suffix}")).exists():
+            part.rename(f"{aside}{suffix}")
+    logger.error("the audit database is damaged and was set aside as %s", aside)
+
+
+async def _open(path: Path) -> aiosqlite.Connection:
+    path.touch(0o600)
+    path.chmod(0o600)
+    database = await aiosqlite.connect(path, isolation_level=None, timeout=2)
+    try:
+        await database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST")
+        [(version,)] = await database.execute_fetchall("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise NewerFormat(f"{path} was written by a newer skillsyncd: upgrade this one.")
+        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            await database.executescript(f"BEGIN; {script}; PRAGMA user_version={number}; COMMIT")
+    except BaseException:
+        await database.close()
+        raise
+    return database

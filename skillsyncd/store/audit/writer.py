@@ -1,0 +1,138 @@
+"""Writing the log. Reads go in batches; whoever needs a row on disk waits for the next commit, which starts at once."""
+
+import asyncio
+import itertools
+import logging
+import sqlite3
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import aiosqlite
+
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.signal import Signal
+from skillsyncd.store.audit.schema import Row, is_damage, open_database, set_aside
+from skillsyncd.system.loop import Tasks
+
+Statement = tuple[str, Sequence[Any]]
+_BATCH_SECONDS = 0.05
+_RETRY_SECONDS = 1
+_BACKLOG_LIMIT = 100_000
+_ROWS_A_STATEMENT = (1024, 128, 16, 1)  # few sizes, so that each is prepared once
+_VALUES = f"({','.join('?' * len(Row._fields))})"
+logger = logging.getLogger(__name__)
+
+
+class AuditLog:
+    def __init__(self, path: Path, database: aiosqlite.Connection, last_id: int) -> None:
+        self.path = path
+        self.written: Signal[list[Row]] = Signal()
+        self.problem = ""
+        self.next_id = itertools.count(last_id + 1).__next__
+        self._database = database
+        self._rows: list[Row] = []
+        self._statements: list[Statement] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._lock = asyncio.Lock()
+        self._tasks = Tasks()
+
+    @classmethod
+    async def open(cls, path: Path) -> "AuditLog":
+        database = await open_database(path)
+        [(last_id,)] = await database.execute_fetchall("SELECT coalesce(max(seq), 0) FROM sqlite_sequence")
+        return cls(path, database, last_id)
+
+    @property
+    def overflowing(self) -> bool:
+        """So much could not be written that no further call may run."""
+        return len(self._rows) >= _BACKLOG_LIMIT
+
+    def add(self, row: Row) -> None:
+        """A later row with the same id replaces the earlier one."""
+        if len(self._rows) < _BACKLOG_LIMIT or row.write:
+            self._rows.append(row)
+        if self._timer is None:
+            self._commit_in(_BATCH_SECONDS)
+
+    def also(self, sql: str, *parameters: Any) -> None:
+        """A statement for the same transaction as the rows added before it."""
+        self._statements.append((sql, parameters))
+        if self._timer is None:
+            self._commit_in(_BATCH_SECONDS)
+
+    async def commit(self) -> None:
+        """Return once all that was added is on disk."""
+        # Shielded: a caller's cancellation must not abandon a transaction that holds others' rows.
+        if not await asyncio.shield(self._tasks.start(self._commit())):
+            message = f"The audit log cannot be written ({self.problem}), so nothing was changed: the user should run"
+            raise Failure("unavailable", f"{message} `skillsyncd doctor`.")
+
+    @asynccontextmanager
+    async def exclusive(self) -> AsyncIterator[aiosqlite.Connection]:
+        async with self._lock:
+            yield self._database
+
+    async def close(self) -> None:
+        await self._commit()
+        if self._timer:
+            self._timer.cancel()
+        async with self._lock:
+            await self._database.close()
+
+    def _commit_in(self, seconds: float) -> None:
+        self._timer = asyncio.get_running_loop().call_later(seconds, lambda: self._tasks.start(self._commit()))
+
+    async def _commit(self) -> bool:
+        async with self._lock:
+            if self._timer:
+                self._timer.cancel()
+                self._timer = None
+            rows, statements = self._rows, self._statements
+            if not rows and not statements:
+                return True
+            self._rows, self._statements = [], []
+            try:
+                await self._transact([*_inserts(rows), *statements])
+            except (sqlite3.Error, OSError, ValueError) as error:
+                self._rows[:0], self._statements[:0] = rows, statements
+                await self._recover(error)
+                return False
+            self.problem = ""
+        self.written.emit(rows)
+        return True
+
+    async def _transact(self, statements: list[Statement]) -> None:
+        if len(statements) > 1:
+            statements = [("BEGIN IMMEDIATE", ()), *statements, ("COMMIT", ())]
+        for sql, parameters in statements:
+            await self._database.execute_fetchall(sql, parameters)
+
+    async def _recover(self, error: Exception) -> None:
+        if self.problem != str(error):
+            logger.error("the audit log cannot be written: %s", error)
+        self.problem = str(error)
+        with suppress(sqlite3.Error, OSError, ValueError):
+            await self._database.rollback()
+        damaged = isinstance(error, sqlite3.Error) and is_damage(error)
+        if damaged or isinstance(error, ValueError):  # aiosqlite's word for a connection that is closed
+            with suppress(sqlite3.Error, OSError):
+                if damaged:
+                    set_aside(self.path)
+                await self._database.close()
+                self._database = await open_database(self.path)
+        if self._timer is None:
+            self._commit_in(_RETRY_SECONDS)
+
+
+def _inserts(rows: list[Row]) -> list[Statement]:
+    """Many rows a statement: `executemany` would take the interpreter's lock back from the loop for every row."""
+    statements: list[Statement] = []
+    start = 0
+    for size in _ROWS_A_STATEMENT:
+        while len(rows) - start >= size:
+            values = list(itertools.chain.from_iterable(rows[start : start + size]))
+            statements.append((f"INSERT OR REPLACE INTO calls VALUES {','.join([_VALUES] * size)}", values))
+            start += size
+    return statements

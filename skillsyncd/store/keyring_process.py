@@ -1,0 +1,37 @@
+"""One operation on the OS keyring, in a process of its own: a back end may hang, and this way it can be killed."""
+
+import json
+import sys
+
+_NO_REAL_KEYRING = ("keyrings.alt", "keyring.backends.fail", "keyring.backends.null")
+
+
+def operate(operation: str, service: str, name: str, value: str) -> dict[str, str | None]:
+    import keyring
+    from keyring import errors
+
+    try:
+        chosen = keyring.get_keyring()
+        real = [each for each in getattr(chosen, "backends", [chosen]) if not _is_stand_in(each)]
+        if not real:
+            return {"problem": "absent"}
+        if operation == "set":
+            real[0].set_password(service, name, value)
+            return {}
+        found = real[0].get_password(service, name)
+        if operation == "delete" and found is not None:
+            real[0].delete_password(service, name)
+        return {"value": found}
+    except errors.KeyringLocked:
+        return {"problem": "locked"}
+    except Exception as error:
+        return {"problem": "absent", "detail": f"{type(error).__name__}: {error}"}
+
+
+def _is_stand_in(backend: object) -> bool:
+    """Back ends that keep nothing, or keep it in a plain file."""
+    return type(backend).__module__.startswith(_NO_REAL_KEYRING)
+
+
+if __name__ == "__main__":
+    print("\n" + json.dumps(operate(*json.load(sys.stdin))))

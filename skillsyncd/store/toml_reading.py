@@ -1,0 +1,66 @@
+"""Reading TOML that a person typed into a record, with errors that name the line and the fix."""
+
+import difflib
+import re
+import tomllib
+from typing import Any, TypeVar
+
+import msgspec
+
+from skillsyncd.records.description import LoadError, Problem
+
+T = TypeVar("T")
+_CHOICES = {"confirm", "install", "kind"}
+_FREE_FORM = {"settings", "options"}
+
+
+def parse_toml(text: str, file: str, first_line: int = 1) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        found = re.fullmatch(r"(.*) \(at line (\d+), column \d+\)", str(error))
+        message, line = (found[1], int(found[2])) if found else (str(error), max(len(text.splitlines()), 1))
+        raise LoadError(_problem(f"not valid TOML: {message}", text, file, line, first_line)) from None
+
+
+def as_record(table: dict[str, Any], record: type[T], text: str, file: str, first_line: int = 1) -> T:
+    """Numbers and booleans may be quoted, and a choice may be in any letter case."""
+    try:
+        return msgspec.convert(_lower_choices(table), record, strict=False)
+    except msgspec.ValidationError as error:
+        message, _, path = str(error).partition(" - at `$.")
+        keys = re.findall(r"\w+", path)
+        if unknown := re.search(r"unknown field `(.*)`", message):
+            keys.append(unknown[1])
+            close = difflib.get_close_matches(unknown[1].lower(), _keys_of(record), 1)
+            message = f"there is no setting `{unknown[1]}` here" + (f"; did you mean `{close[0]}`?" if close else "")
+        elif keys:
+            message = f"{keys[-1]}: {message}"
+        quoted = re.findall(r"'([^']+)'", message)
+        line = _line_with([*quoted, *keys[-1:]], text)
+        raise LoadError(_problem(message, text, file, line, first_line)) from None
+
+
+def _lower_choices(table: dict[str, Any]) -> dict[str, Any]:
+    def lowered(key: str, value: Any) -> Any:
+        if isinstance(value, dict) and key not in _FREE_FORM:
+            return _lower_choices(value)
+        return value.strip().lower() if key in _CHOICES and isinstance(value, str) else value
+
+    return {key: lowered(key, value) for key, value in table.items()}
+
+
+def _keys_of(record: type) -> list[str]:
+    definitions = msgspec.json.schema(record)["$defs"].values()
+    return [key for each in definitions for key in each.get("properties", ())]
+
+
+def _line_with(words: list[str], text: str) -> int:
+    lines = [line.partition(" #")[0] if not line.lstrip().startswith("#") else "" for line in text.splitlines()]
+    patterns = [re.compile(rf"(?<!\w){re.escape(word)}(?!\w)") for word in words]
+    return next((number for each in patterns for number, line in enumerate(lines, 1) if each.search(line)), 0)
+
+
+def _problem(message: str, text: str, file: str, line: int, first_line: int) -> Problem:
+    source_line = "".join(text.splitlines()[line - 1 : line]) if line else ""
+    return Problem(message, file, line + first_line - 1 if line else 0, source_line)

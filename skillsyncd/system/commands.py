@@ -1,0 +1,31 @@
+"""Running a program from the event loop, on every system's loop."""
+
+import asyncio
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+
+from skillsyncd.system import native
+
+
+async def run_command(
+    command: Sequence[str], *, stdin: bytes = b"", env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """Cancelling kills the program and its children."""
+    loop = asyncio.get_running_loop()
+    pipe = subprocess.PIPE
+    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True)
+    ended: asyncio.Future[tuple[bytes, bytes]] = loop.create_future()
+
+    def communicate() -> None:
+        output = process.communicate(stdin)
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(ended.set_result, output)
+
+    threading.Thread(target=communicate, daemon=True).start()
+    try:
+        stdout, stderr = await asyncio.shield(ended)
+    except asyncio.CancelledError:
+        native.kill_group(process.pid)
+        raise
+    return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
