@@ -6,7 +6,7 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from builtin_skills._paths import resolve
+from builtin_skills._paths import locate, resolve
 from skillsyncd import UNDO_LIMIT_BYTES, Preview, ToolError
 
 from . import disk, documents
@@ -109,7 +109,7 @@ def _change(spelling: str, path: Path, text: str, shown_diff: str, done: str) ->
     content = text.encode(errors="surrogateescape")
     status = path.stat() if path.exists() else None
     undoable = status is None or status.st_size <= UNDO_LIMIT_BYTES
-    risky = runs_code(Path(spelling), path)
+    risky = runs_code(locate(spelling, write=True, must_exist=False), path)
     notes = [RUNS_CODE] if risky else []
     if not undoable:
         notes.append(f"The file is over {UNDO_LIMIT_BYTES >> 20} MB, so this cannot be undone.")

@@ -139,8 +139,13 @@ def _inherit(descriptor: int, original: Path, keep_times: bool) -> None:
             for name in os.listxattr(original):
                 with suppress(OSError):
                     os.setxattr(descriptor, name, os.getxattr(original, name))
-    if os.fstat(descriptor).st_mode != status.st_mode:
+    try:
         os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
+    except OSError:
+        # A move to a disk that has no modes goes ahead.
+        copy = os.fstat(descriptor)
+        if copy.st_dev == status.st_dev and copy.st_mode != status.st_mode:
+            raise
     if keep_times:
         os.utime(descriptor, ns=(status.st_atime_ns, status.st_mtime_ns))
 

@@ -1,6 +1,7 @@
 """The full-text index. It is compared with the disk before every search, so it needs no watcher."""
 
 import os
+import re
 import sqlite3
 import threading
 import time
@@ -16,7 +17,6 @@ from .terms import indexed
 from .walking import walk
 
 MOST_INDEXED_CHARACTERS = 1_000_000
-INDEXING_SECONDS = 15.0
 _PLAIN = ".md .markdown .mdx .txt .text .rst .org .adoc .tex .csv .tsv .html .htm .eml .ics .vcf"
 _SUFFIXES = (*_PLAIN.split(), *documents.PACKED)
 # The index is a cache: a release with another layout takes another name and builds it again.
@@ -28,6 +28,7 @@ PRAGMA temp_store = MEMORY;
 CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, whole INTEGER);
 CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(title, body, tokenize = 'porter unicode61 remove_diacritics 2');
 """
+_PAGE_MARK = re.compile(r"^\[Page \d+ of \d+.*\]$", re.MULTILINE)
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -46,9 +47,8 @@ def opened() -> Iterator[sqlite3.Connection]:
             raise ToolError("The index was damaged and has been cleared: search again.", code="unavailable") from None
 
 
-def refresh(database: sqlite3.Connection, roots: list[Path]) -> int:
+def refresh(database: sqlite3.Connection, roots: list[Path], deadline: float) -> int:
     """Bring what is under `roots` up to date, and return how many documents there was no time for."""
-    deadline = time.monotonic() + INDEXING_SECONDS
     on_disk = dict(_documents(roots))
     _forget_stale(database, roots, on_disk)
     known = {path for (path,) in database.execute("SELECT path FROM files")}
@@ -118,7 +118,8 @@ def _add(database: sqlite3.Connection, path: Path, stamp: str) -> None:
     title = os.fsencode(path.stem).decode(errors="replace")
     body = indexed(text[:MOST_INDEXED_CHARACTERS].replace("\0", " "))
     database.execute("INSERT INTO texts (rowid, title, body) VALUES (?, ?, ?)", (number, indexed(title), body))
-    whole = len(text) <= MOST_INDEXED_CHARACTERS and "\0\0" not in text and "\ufffd" not in text[:2]
+    is_scan = path.suffix.lower() == ".pdf" and text.isspace()
+    whole = len(text) <= MOST_INDEXED_CHARACTERS and "\ufffd" not in text and not is_scan
     database.execute("UPDATE files SET whole = ? WHERE id = ?", (whole, number))
 
 
@@ -133,4 +134,5 @@ def _text(path: Path) -> str:
             size += len(chunk)
             if size > MOST_INDEXED_CHARACTERS:
                 break
-    return "".join(parts)
+    # Blanked rather than dropped, which keeps the lines' numbers and the text's length.
+    return _PAGE_MARK.sub(lambda mark: " " * len(mark[0]), "".join(parts))

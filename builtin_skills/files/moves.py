@@ -68,13 +68,14 @@ class Deletion:
 @explaining("move it")
 def plan_move(source_spelling: str, destination_spelling: str) -> Move:
     source = resolve(source_spelling, write=True, follow_link=False)
-    destination = _destination(destination_spelling, source)
+    spelled = _destination(destination_spelling, source)
+    destination = resolve(str(spelled), write=True, must_exist=False, follow_link=False)
     if os.path.lexists(destination):
         raise ToolError(f"{shown(destination)} already exists, and a move never overwrites: choose another name.")
     if destination.is_relative_to(source):
         raise ToolError(f"{shown(source)} cannot be moved into itself.")
     survey = _survey(source)
-    risky = survey.runs_code_at(source, destination, Path(source_spelling), Path(destination_spelling))
+    risky = survey.runs_code_at(source, destination, locate(source_spelling), spelled)
     lines = [*[RUNS_CODE] * risky, f"Move {shown(source)} ({survey.description})", f"to {shown(destination)}"]
     # A standing answer for one folder must not cover moving things out of it, or into it from elsewhere.
     scope = " → ".join(dict.fromkeys([str(source.parent), str(destination.parent)]))
@@ -85,7 +86,7 @@ def plan_move(source_spelling: str, destination_spelling: str) -> Move:
 def plan_delete(spelling: str) -> Deletion:
     path = resolve(spelling, write=True, follow_link=False)
     survey = _survey(path)
-    risky = survey.runs_code_at(path, Path(spelling))
+    risky = survey.runs_code_at(path, locate(spelling))
     undoable = survey.size <= UNDO_LIMIT_BYTES
     lines = [*[RUNS_CODE] * risky, f"Delete {shown(path)} ({survey.description})"]
     if not undoable:
@@ -98,12 +99,9 @@ def plan_delete(spelling: str) -> Deletion:
 
 
 def _destination(spelling: str, source: Path) -> Path:
-    """A bare name renames in place; a folder, existing or ending in a slash, receives the source."""
-    if spelling.strip() and "/" not in spelling and spelling not in ("~", ".", ".."):
-        spelling = str(source.parent / spelling)
-    if spelling.endswith("/") or os.path.isdir(locate(spelling, write=True, must_exist=False)):
-        spelling = f"{spelling.rstrip('/')}/{source.name}"
-    return resolve(spelling, write=True, must_exist=False, follow_link=False)
+    """A folder, existing or ending in a slash, receives the source."""
+    place = locate(spelling, write=True, must_exist=False)
+    return place / source.name if spelling.endswith("/") or os.path.isdir(place) else place
 
 
 def _survey(path: Path) -> Survey:

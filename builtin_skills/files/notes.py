@@ -3,6 +3,7 @@
 import os
 import re
 import sqlite3
+import time
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from . import index
 from .terms import GAP, terms_of
 from .wording import counted, explaining, require_between, shown
 
+INDEXING_SECONDS = 15.0
 _OPEN, _CLOSE = "\x02", "\x03"
 _MARKED = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
 _SNIPPET_CHARACTERS = 240
@@ -28,8 +30,9 @@ def search(query: str, spelling: str, limit: int) -> str:
     if not terms:
         raise ToolError("query has no words: give some, or use search_files for symbols.", code="invalid_arguments")
     roots = [resolve(spelling)] if spelling else list(dict.fromkeys(granted().read))
+    deadline = time.monotonic() + INDEXING_SECONDS
     with index.opened() as database:
-        waiting = index.refresh(database, roots)
+        waiting = index.refresh(database, roots, deadline)
         if not roots:
             raise ToolError("No folder is allowed yet: give a path such as ~/Documents, and the user is asked.")
         within = index.prefixes(roots)
@@ -42,7 +45,8 @@ def search(query: str, spelling: str, limit: int) -> str:
         lines.append(f"[Still to be indexed: {counted(waiting, 'document')}. Search again to take in more.]")
     if partial := [path for path in partial if (path + b"/").startswith(within)]:
         example = shown(os.fsdecode(partial[0]))
-        lines.append(f"[Unreadable, or too long to index in full: {counted(len(partial), 'document')}, as {example}.]")
+        count = counted(len(partial), "document")
+        lines.append(f"[Not searched in full (scanned, unreadable, not UTF-8 or very long): {count}, such as {example}]")
     return "\n".join(lines)
 
 
@@ -63,7 +67,7 @@ def _snippet(body: str) -> tuple[int, str]:
 
     def worth(at: int) -> tuple[int, bool]:
         line = lines[at]
-        return sum(map(len, set(_MARKED.findall(line.casefold())))) if _OPEN in line else 0, bool(line)
+        return sum(map(len, set(_MARKED.findall(line.casefold())))) if _OPEN in line else 0, bool(line.strip())
 
     best = max(range(len(lines)), key=worth)
     start = max(0, lines[best].find(_OPEN) - _SNIPPET_CHARACTERS // 3)

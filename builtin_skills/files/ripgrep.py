@@ -35,7 +35,7 @@ def matches(
     command += [] if regex else ["--fixed-strings"]
     command += [f"--iglob=*{ending}"] if ending else []
     # The last glob that matches decides, and the one above would let hidden files in.
-    command += ["--hidden"] if hidden else [f"--glob=!{name}" for name in (".*", *BULK_FOLDERS)]
+    command += ["--hidden"] if hidden else [f"--iglob=!{name}" for name in (".*", *BULK_FOLDERS)]
     with subprocess.Popen([*command, "--", root], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout and process.stderr
         try:

@@ -32,7 +32,6 @@ def search(spelling: str, query: str, pattern: str, filters: Filters, *, regex: 
         raise ToolError(f"{shown(root)} is not a folder: give the folder to search in.")
     folder = root if root.is_dir() else root.parent
     names = NamePattern.parse(pattern.removeprefix(f"{folder}/"))
-    hidden = hidden or (pattern.startswith(".") and not pattern.startswith("./") and "*" in pattern)
     unopened: list[str] = []
     if query:
         found = ripgrep.matches(

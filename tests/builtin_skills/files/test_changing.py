@@ -1,0 +1,283 @@
+import errno
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from builtin_skills.files import skill
+from builtin_skills.files.diffs import diff
+from builtin_skills.files.skill import delete_file, edit_file, move_file, undo_change, write_file
+from skillsyncd import UNDO_LIMIT_BYTES, TargetChanged, ToolError
+
+BOM = b"\xef\xbb\xbf"
+
+
+def snapshot(folder):
+    def content(path):
+        return os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
+
+    return {path: (path.lstat().st_mode, content(path)) for path in folder.rglob("*")}
+
+
+@pytest.fixture(params=["one disk", "two disks", "no hard links"])
+def disks(request, monkeypatch):
+    """The answers that the system gives between disks, and on FAT."""
+
+    def refusing(real, code, within_a_folder):
+        def call(source, destination, **options):
+            if within_a_folder or os.path.dirname(source) != os.path.dirname(destination):
+                raise OSError(code, os.strerror(code))
+            return real(source, destination, **options)
+
+        return call
+
+    if request.param == "two disks":
+        monkeypatch.setattr(os, "link", refusing(os.link, errno.EXDEV, False))
+        monkeypatch.setattr(os, "rename", refusing(os.rename, errno.EXDEV, False))
+    elif request.param == "no hard links":
+        monkeypatch.setattr(os, "link", refusing(os.link, errno.EPERM, True))
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        (b"A", "A", r"$$ $& \1", rb"$$ $& \1"),
+        (b"A", "A", "\\1\n\\g<0>", b"\\1\n\\g<0>"),
+        (b"a\r\nb\nc\r\n", "a", "z", b"z\r\nb\nc\r\n"),
+        (b"a\r\nb\nc\r\n", "a\nb\nc", "x\ny\nz", b"x\r\ny\nz\r\n"),
+        (b"a\r\nb\r\n", "a", "a\nnew", b"a\r\nnew\r\nb\r\n"),
+        (b"a\r\nb\r\n\r\nc", "\n\n", "\n", b"a\r\nb\r\nc"),
+        (b"a\rb\r", "a\nb", "b\na", b"b\ra\r"),
+        (BOM + b"a", "a", "z", BOM + b"z"),
+        (b"a", "a", "é", "é".encode()),
+        (b"caf\xe9 a1", "a1", "b2", b"caf\xe9 b2"),
+        ("cafe\u0301 ok".encode(), "caf\u00e9", "bar", b"bar ok"),
+    ],
+)
+def test_an_edit_changes_only_what_it_names(put, before, old, new, after):
+    path = put("a.txt", before)
+    edit_file("a.txt", old, new)
+    assert path.read_bytes() == after
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "message"),
+    [
+        (b"x\ny\nx", "x", "z", r"more than once \(line 1, 3\)"),
+        (b"aaa", "aa", "z", "more than once"),
+        (b"x", "y", "z", "not in the file"),
+        (b"x\nbuy\xc2\xa0milk", "buy milk", "z", r"line 2 has 'buy\\xa0milk'"),
+        (b"x", "", "z", "old is empty"),
+        (b"caf\xe9 x", "x", "é", "not UTF-8"),
+        ("x".encode("utf-16"), "x", "yz", "not UTF-8"),
+    ],
+)
+def test_an_edit_that_could_go_wrong_is_refused(put, before, old, new, message):
+    path = put("a.txt", before)
+    with pytest.raises(ToolError, match=message):
+        edit_file("a.txt", old, new)
+    assert path.read_bytes() == before
+
+
+def test_replace_all_counts_the_places(put):
+    path = put("a.txt", "x y\n" * 5000)
+    assert skill.preview_edit("a.txt", "x", "z", replace_all=True).text.endswith("5,000 places @@\n-x\n+z")
+    assert "5,000 places" in edit_file("a.txt", "x", "z", replace_all=True)
+    assert path.read_text() == "z y\n" * 5000
+
+
+def test_writing_and_appending_keep_the_bom_and_line_endings(put):
+    path = put("a.txt", BOM + b"a\r\n")
+    write_file("a.txt", "b\nc")
+    write_file("a.txt", "d\n", append=True)
+    assert path.read_bytes() == BOM + b"b\r\nc\r\nd\r\n"
+
+
+@pytest.mark.parametrize("mode", [0o755, 0o600])
+def test_the_mode_survives(put, mode):
+    path = put("a.sh", "a")
+    path.chmod(mode)
+    edit_file("a.sh", "a", "b")
+    write_file("a.sh", "c")
+    assert path.stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.parametrize("content", ["1", "longer than before"])
+def test_a_link_stays_and_its_target_changes(put, folder, link, content):
+    real = put("real.json", "before")
+    link(real, folder / "link.json")
+    write_file("link.json", content)
+    assert real.read_text() == content and real.samefile(folder / "link.json")
+
+
+def test_a_read_only_file_or_a_document_is_not_written_over(put):
+    put("a.txt", "a").chmod(0o444)
+    with pytest.raises(ToolError, match="read-only"):
+        write_file("a.txt", "b")
+    with pytest.raises(ToolError, match="not plain text"):
+        write_file("a.docx", "b")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "new.txt"])
+def test_a_crash_in_the_middle_of_a_write_leaves_no_half_file(put, folder, name):
+    put("a.txt", "old")
+    dying = (
+        "import resource, signal, sys; from builtin_skills.files.skill import write_file;"
+        "signal.signal(signal.SIGXFSZ, signal.SIG_DFL); resource.setrlimit(resource.RLIMIT_CORE, (0, 0));"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)); write_file(sys.argv[1], 'x' * 200_000)"
+    )
+    process = subprocess.run([sys.executable, "-B", "-c", dying, folder / name], env={"TMPDIR": str(folder.parent)})
+    assert process.returncode == -signal.SIGXFSZ
+    assert {path.name: path.read_text() for path in folder.glob("*.txt")} == {"a.txt": "old"}
+
+
+def test_a_full_disk_changes_nothing(host, folder, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(ToolError, match="No space left"):
+        write_file("new/a.txt", "x")
+    assert snapshot(folder) == {}
+
+
+CHANGES = {
+    "create": (write_file, "new/deep/b.txt", "new"),
+    "replace": (write_file, "box/a.sh", "new"),
+    "edit": (edit_file, "box/a.sh", "old", "new"),
+    "move a file": (move_file, "box/a.sh", "new/deep/"),
+    "move a folder": (move_file, "box", "new/crate"),
+    "move a link": (move_file, "box/link", "other"),
+    "delete a file": (delete_file, "box/a.sh"),
+    "delete a folder": (delete_file, "box"),
+    "delete a link": (delete_file, "box/link"),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_every_change_can_be_undone(put, host, folder, disks, change):
+    put("box/a.sh", b"old\xff\r\n").chmod(0o750)
+    (folder / "box/empty").mkdir(0o710)
+    (folder / "box/link").symlink_to("a.sh")
+    before = snapshot(folder)
+    call, *arguments = CHANGES[change]
+    call(*arguments)
+    assert snapshot(folder) != before
+    assert "link" not in change or (folder / "box/a.sh").exists()
+    undo_change(host.undo_state)
+    assert snapshot(folder) == before
+
+
+@pytest.mark.parametrize("change", ["create", "replace", "edit", "move a file", "delete a file"])
+def test_an_undo_never_loses_later_work(put, host, folder, change):
+    put("box/a.sh", "old")
+    call, *arguments = CHANGES[change]
+    call(*arguments)
+    put(arguments[0], "later")
+    before = snapshot(folder)
+    with pytest.raises(ToolError, match=r"has changed since|Something else is at"):
+        undo_change(host.undo_state)
+    assert snapshot(folder) == before
+
+
+def test_a_move_never_overwrites(put, folder):
+    put("a.txt", "a")
+    put("box/a.txt", "b")
+    (folder / "dangling").symlink_to("nowhere")
+    before = snapshot(folder)
+    for destination in "box/a.txt", "box", "dangling", "a.txt":
+        with pytest.raises(ToolError, match="already exists"):
+            move_file("a.txt", destination)
+    with pytest.raises(ToolError, match="into itself"):
+        move_file("box", "box/inner")
+    assert snapshot(folder) == before
+
+
+def test_a_file_that_appears_at_the_last_moment_is_not_overwritten(put, host, folder, disks):
+    put("a.txt", "a")
+    host.approved_preview = lambda: put("box/b.txt", "just saved") and None
+    with pytest.raises(ToolError, match="File exists"):
+        move_file("a.txt", "box/b.txt")
+    assert sorted(path.read_text() for path in folder.rglob("*.*")) == ["a", "just saved"]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"), [("write", ["box/a.txt", "x"]), ("delete", ["box"]), ("move", ["box", "crate"])]
+)
+def test_a_target_that_changed_since_the_preview_is_left_alone(put, host, name, arguments):
+    put("box/a.txt", "old")
+    approved = getattr(skill, f"preview_{name}")(*arguments)
+    assert approved == getattr(skill, f"preview_{name}")(*arguments)
+    host.approved_preview = lambda: approved
+    path = put("box/a.txt", "newer")
+    with pytest.raises(TargetChanged):
+        getattr(skill, f"{name}_file")(*arguments)
+    assert path.read_text() == "newer"
+
+
+def test_a_preview_is_a_diff_whose_scope_is_the_folder(put, folder):
+    path = put("a.txt", "".join(f"{number}\n" for number in range(1, 21)))
+    preview = skill.preview_edit("a.txt", "10", "ten")
+    assert preview.text == f"--- {path}\n+++ {path}\n@@ -7,7 +7,7 @@\n 7\n 8\n 9\n-10\n+ten\n 11\n 12\n 13"
+    assert (preview.format, preview.scope, preview.always_ask) == ("diff", str(folder), False)
+
+
+def test_a_preview_shows_the_changed_part_of_a_very_long_line(put):
+    put("a.json", "x" * 50_000 + "old" + "y" * 50_000)
+    text = skill.preview_edit("a.json", "old", "new").text
+    assert "xoldy" in text and "xnewy" in text and len(text) < 5000
+
+
+texts = st.lists(st.sampled_from(["a\n", "b\n", "ab\n", "\n"]), max_size=25)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(texts, texts, texts, texts)
+def test_a_diff_turns_the_old_text_into_the_new(head, old, new, tail):
+    before, after = head + old + tail, head + new + tail
+    result, position = [], 0
+    for line in diff("".join(before), "".join(after)).split("\n") if old != new else []:
+        if hunk := re.match(r"@@ -(\d+),(\d+)", line):
+            start = int(hunk[1]) - (hunk[2] != "0")
+            result, position = result + before[position:start], start
+            continue
+        if line[0] != "+":
+            assert before[position] == line[1:] + "\n"
+            position += 1
+        if line[0] != "-":
+            result.append(line[1:] + "\n")
+    assert result + before[position:] == after
+
+
+@pytest.mark.parametrize("name", [".git/hooks/pre-commit", ".GIT/config", ".mcp.json", ".vscode/mcp.json", ".envrc"])
+def test_files_that_make_programs_run_code_always_ask(put, name):
+    put("plain.txt")
+    assert skill.preview_write(f"app/{name}", "x").always_ask
+    assert skill.preview_move("plain.txt", f"app/{name}").always_ask
+    put(f"app/{name}", "x")
+    assert skill.preview_edit(f"app/{name}", "x", "y").always_ask
+    assert skill.preview_delete("app").always_ask
+    assert not skill.preview_write("app/.gitignore", "x").always_ask
+
+
+def test_a_link_or_a_renamed_folder_does_not_hide_such_a_file(put, folder):
+    put("app/.git/hooks/keep").with_name("pre-push").symlink_to(put("check.sh"))
+    (folder.parent / ".zshrc").symlink_to(put("dotfiles/zshrc"))
+    put("staged/workflows/ci.yml")
+    assert skill.preview_write("app/.git/hooks/pre-push", "x").always_ask
+    assert skill.preview_write("dotfiles/zshrc", "x").always_ask
+    assert skill.preview_move("staged", "app/.github").always_ask
+
+
+def test_what_is_too_big_to_undo_says_so_and_always_asks(put):
+    os.truncate(put("big.bin"), UNDO_LIMIT_BYTES + 1)
+    for preview in skill.preview_delete("big.bin"), skill.preview_write("big.bin", "x"):
+        assert preview.always_ask and not preview.undoable and "cannot be undone" in preview.text
+    with pytest.raises(ToolError, match="over 32 MB"):
+        edit_file("big.bin", "a", "b")
