@@ -14,7 +14,7 @@ from .diffs import MOST_COMPARED_LINES, diff
 from .editing import appended, in_style_of, replaced
 from .reading import require_regular_file
 from .risky import RUNS_CODE, runs_code
-from .undoing import Receipt, digest_of, kept_copy, require_as_approved
+from .undoing import Receipt, digest_of, place_to_keep, require_as_approved
 from .wording import counted, explaining, shown, size_in_words
 
 MOST_EDITED_BYTES = 32 << 20
@@ -32,14 +32,16 @@ class Change:
     def apply(self) -> str:
         require_as_approved(self.preview)
         digest = hashlib.sha256(self.content).hexdigest()
-        if self.existed and self.preview.undoable:
-            disk.copy(self.path, kept_copy())
+        kept = place_to_keep() if self.existed and self.preview.undoable else None
+        if kept:
+            disk.copy(self.path, kept)
         with disk.folders_for(self.path) as made:
             disk.write(self.path, io.BytesIO(self.content))
         if not self.existed:
             Receipt("created", str(self.path), digest, made_folders=made).save(f"Remove {shown(self.path)}")
-        elif self.preview.undoable:
-            Receipt("replaced", str(self.path), digest).save(f"Restore the earlier content of {shown(self.path)}")
+        elif kept:
+            receipt = Receipt("replaced", str(self.path), digest, kept=kept.name)
+            receipt.save(f"Restore the earlier content of {shown(self.path)}")
         return self.outcome
 
 

@@ -11,7 +11,7 @@ from skillsyncd import UNDO_LIMIT_BYTES, Preview, ToolError
 
 from . import disk
 from .risky import RUNS_CODE, has_risky_name, runs_code
-from .undoing import Receipt, kept_copy, require_as_approved
+from .undoing import Receipt, place_to_keep, require_as_approved
 from .walking import walk
 from .wording import counted, explaining, shown, size_in_words
 
@@ -60,8 +60,9 @@ class Deletion:
         if not self.preview.undoable:
             disk.remove(self.path)
             return f"Deleted {shown(self.path)} for good."
-        disk.move(self.path, kept_copy())
-        Receipt("deleted", str(self.path)).save(f"Bring back {shown(self.path)}")
+        kept = place_to_keep()
+        disk.move(self.path, kept)
+        Receipt("deleted", str(self.path), kept=kept.name).save(f"Bring back {shown(self.path)}")
         return f"Deleted {shown(self.path)}."
 
 

@@ -46,7 +46,9 @@ def search(query: str, spelling: str, limit: int) -> str:
     if partial := [path for path in partial if (path + b"/").startswith(within)]:
         example = shown(os.fsdecode(partial[0]))
         count = counted(len(partial), "document")
-        lines.append(f"[Not searched in full (scanned, unreadable, not UTF-8 or very long): {count}, such as {example}]")
+        lines.append(
+            f"[Not searched in full (scanned, unreadable, not UTF-8 or very long): {count}, such as {example}]"
+        )
     return "\n".join(lines)
 
 

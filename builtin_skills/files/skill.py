@@ -75,7 +75,7 @@ def search_notes(query: str, path: str = "", limit: int = 10) -> str:
 
 @tool
 def write_file(path: str, content: str, append: bool = False) -> str:
-    """Create, replace or append to a text file, making folders as needed. Undoable."""
+    """Create, replace or append lines to a text file, making folders as needed. Undoable."""
     from .changes import plan_write
 
     return plan_write(path, content, append).apply()

@@ -12,8 +12,8 @@ from . import disk
 from .wording import explaining, shown
 
 
-def kept_copy() -> Path:
-    return undo_dir() / "kept"
+def place_to_keep() -> Path:
+    return undo_dir() / os.urandom(6).hex()
 
 
 def digest_of(path: Path) -> str:
@@ -35,6 +35,8 @@ class Receipt:
     """Of the content that was written."""
     origin: str = ""
     """Where a moved file was."""
+    kept: str = ""
+    """The name in the undo folder of what was replaced or deleted."""
     made_folders: list[str] = field(default_factory=list)
     version: int = 1
 
@@ -46,7 +48,7 @@ class Receipt:
         path = Path(self.path)
         request_access(write=path.parent)
         if self.action == "deleted":
-            _put_back(kept_copy(), path)
+            _put_back(undo_dir() / self.kept, path)
         elif self.action == "moved":
             if not os.path.lexists(path):
                 raise ToolError(f"{shown(path)} has been moved or deleted since: undo that first.")
@@ -56,7 +58,7 @@ class Receipt:
         elif self.action == "created":
             path.unlink()
         else:
-            with open(kept_copy(), "rb") as content:
+            with open(undo_dir() / self.kept, "rb") as content:
                 disk.write(path, content)
         disk.remove_if_empty(self.made_folders)
         return f"{'Removed' if self.action == 'created' else 'Restored'} {shown(self.origin or path)}."
