@@ -4,7 +4,7 @@ import contextlib
 import os
 import site
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -50,10 +50,33 @@ _FROZEN = {
     ],
     "MCP clients' settings": [
         ("~", [".claude", ".claude.json", ".cursor", ".codex", ".gemini", ".codeium", ".copilot", ".vscode"]),
-        ("~/.config", ["Claude", "Code/User", "Cursor/User", "devin", "zed"]),
-        (_MAC, ["Claude", "Code/User", "Cursor/User"]),
+        ("~/.config", ["Claude", "Code/User", "Code - Insiders/User", "Cursor/User", "devin", "zed"]),
+        (_MAC, ["Claude", "Code/User", "Code - Insiders/User", "Cursor/User"]),
     ],
     "the system": [("/", ["proc", "sys", "etc", "usr", "boot"])],
+}
+# Dotfile managers fill real folders with links, so where the links in these lead is protected too.
+_HOLDS_LINKS = (
+    "/.ssh",
+    "/.aws",
+    "/.gnupg",
+    "/fish",
+    "/zsh",
+    "/.cursor",
+    "/.codex",
+    "/.gemini",
+    "/zed",
+    "/User",
+    "/Claude",
+)
+_MOVED_BY = {
+    "~/.config": "XDG_CONFIG_HOME",
+    "~/.local/share": "XDG_DATA_HOME",
+    "~/.gnupg": "GNUPGHOME",
+    "~/.password-store": "PASSWORD_STORE_DIR",
+    "~/.claude": "CLAUDE_CONFIG_DIR",
+    "~/.codex": "CODEX_HOME",
+    "~/.config/zsh": "ZDOTDIR",
 }
 
 
@@ -83,9 +106,9 @@ def protected(locations: Locations) -> Protected:
     def table(rows_by_kind: dict[str, list[tuple[str, list[str]]]]) -> dict[str, str]:
         found: dict[str, str] = {}
         for kind, rows in rows_by_kind.items():
-            for folder, names in rows:
-                folder = os.path.expanduser(folder)
-                found |= resolved((os.path.join(folder, name) for name in names), kind)
+            paths = [path for folder, names in rows for name in names for path in _places(os.path.join(folder, name))]
+            links = [link for path in paths if path.endswith(_HOLDS_LINKS) for link in _links_in(path)]
+            found |= resolved(paths + links, kind)
         return found
 
     own = [locations.settings, locations.state, locations.run, locations.config, locations.audit]
@@ -95,8 +118,18 @@ def protected(locations: Locations) -> Protected:
         sealed=table(_SEALED) | resolved(own, "skillsyncd's own settings and records"),
         frozen=table(_FROZEN)
         | resolved(code, "the code that skillsyncd runs on")
-        | resolved([locations.skills, *_linked_skills(locations.skills)], "skills"),
+        | resolved([locations.skills, *_links_in(locations.skills)], "skills"),
     )
+
+
+def _places(usual: str) -> Iterator[str]:
+    """The usual place, and the one that a variable has moved it to."""
+    yield os.path.expanduser(usual)
+    for folder, variable in _MOVED_BY.items():
+        if f"{usual}/".startswith(f"{folder}/") and (moved := os.environ.get(variable, "").rstrip("/")):
+            place = moved + usual.removeprefix(folder)
+            if os.path.isabs(place) and place != os.path.expanduser("~"):
+                yield place
 
 
 def _kind(path: str, kinds: dict[str, str]) -> str | None:
@@ -120,7 +153,7 @@ def links_on_the_way(path: str) -> list[str]:
     return [os.path.join(os.path.realpath(step.parent), step.name) for step in steps if os.path.islink(step)]
 
 
-def _linked_skills(folder: Path) -> list[str]:
+def _links_in(folder: str | Path) -> list[str]:
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         return [entry.path for entry in entries if entry.is_symlink()]
     return []

@@ -1,0 +1,123 @@
+import os
+
+import pytest
+
+from skillsyncd.clients.catalog import CLIENTS
+from skillsyncd.executors.sandbox.confinement import beneath
+from skillsyncd.executors.sandbox.plan import exclusions, plan, refusal
+from skillsyncd.records.access import Access
+from skillsyncd.store.locations import Locations
+from skillsyncd.system.computer import Computer
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("SKILLSYNCD_HOME", str(tmp_path / "apps" / "installation"))
+    for folder in (".ssh", "Notes", "dotfiles", "apps/installation/skills", "apps/other"):
+        (tmp_path / folder).mkdir(parents=True)
+    return tmp_path
+
+
+def planned(**grant):
+    return plan(Access(**grant), Locations.find(), own_read=[], own_write=[], memory_mb=512)
+
+
+def rules_in(folder, paths):
+    return sorted(path.removeprefix(f"{folder}/") for path in paths if beneath(path, [str(folder)]))
+
+
+def test_a_folder_with_nothing_protected_in_it_is_one_rule(home):
+    (home / "Notes" / "deeper").mkdir()
+    assert rules_in(home, planned(write=("~/Notes",)).write) == ["Notes"]
+    assert exclusions(Access(write=("~/Notes",)), Locations.find()) == []
+
+
+def test_a_grant_of_home_becomes_its_other_children(home):
+    (home / ".bashrc").touch()
+    (home / "keys").symlink_to(".ssh")
+    confinement = planned(write=("~",))
+    assert rules_in(home, confinement.write) == ["Notes", "apps/other", "dotfiles"]
+    assert rules_in(home, confinement.read) == [".bashrc", "Notes", "apps/other", "dotfiles"]
+
+
+def test_the_target_of_a_protected_link_is_protected(home):
+    for name in ("zshrc", "vimrc", "skill.py"):
+        (home / "dotfiles" / name).touch()
+    (home / ".zshrc").symlink_to("dotfiles/zshrc")
+    (home / "apps/installation/skills/mine.py").symlink_to(home / "dotfiles/skill.py")
+    assert rules_in(home, planned(write=("~/dotfiles",)).write) == ["dotfiles/vimrc"]
+
+
+def test_a_key_linked_from_elsewhere_is_protected(home):
+    (home / "dotfiles" / "key").touch()
+    (home / ".ssh" / "id_ed25519").symlink_to("../dotfiles/key")
+    assert rules_in(home, planned(read=("~/dotfiles",)).read) == []
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+@pytest.mark.parametrize("client", CLIENTS, ids=lambda client: client.name)
+def test_no_clients_settings_can_be_granted_for_writing(home, monkeypatch, platform, client):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "moved"))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "work"))
+    for path in client.paths(Computer(platform, home, dict(os.environ))):
+        assert "MCP clients' settings" in refusal(Access(write=(str(path),)), Locations.find())
+
+
+def test_a_protected_file_cannot_be_created_either(home):
+    (home / ".config" / "editor").mkdir(parents=True)
+    assert rules_in(home, planned(write=("~/.config",)).write) == [".config/editor"]
+
+
+def test_a_skill_cannot_move_its_grant_by_replacing_a_folder_with_a_link(home):
+    (home / "Notes" / "inbox").symlink_to(home / "dotfiles")
+    grant = {"write": ("~/Notes", "~/Notes/inbox")}
+    assert rules_in(home, planned(**grant).read) == ["Notes"]
+    assert f"Grant {home / 'dotfiles'} instead" in exclusions(Access(**grant), Locations.find())[0]
+
+
+def test_a_granted_link_stands_for_its_target(home):
+    (home / "shortcut").symlink_to("Notes")
+    assert rules_in(home, planned(write=("~/shortcut",)).write) == ["Notes"]
+
+
+def test_what_is_granted_for_writing_is_made_if_missing(home):
+    planned(write=("~/Notes/lists/shopping", "~/todo.txt", "~/v1.2", "~/.aws/new"), read=("~/absent",))
+    assert (home / "Notes/lists/shopping").is_dir()
+    assert (home / "v1.2").is_dir()
+    assert (home / "todo.txt").is_file()
+    assert not (home / "absent").exists()
+    assert not (home / ".aws").exists()
+
+
+def test_a_grant_of_everything_leaves_other_processes_closed(home):
+    confinement = planned(read=("/",))
+    assert not beneath("/proc/1/environ", confinement.read)
+    assert not beneath(str(home / ".ssh"), confinement.read)
+    assert beneath(str(home / "Notes"), confinement.read)
+
+
+def test_the_prompt_says_what_a_grant_of_home_rules_out(home):
+    said = " ".join(exclusions(Access(write=("~",)), Locations.find()))
+    assert "keys and passwords (such as .ssh)" in said
+    assert "cannot create, rename or delete anything directly in ~" in said
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "refused"),
+    [
+        ("read", "~/.ssh/id_ed25519", True),
+        ("read", "~/Notes/../.gnupg", True),
+        ("read", "~/apps/installation/audit.db", True),
+        ("read", "~/.local/share/skillsyncd", True),
+        ("read", "/proc/1", True),
+        ("write", "~/.bashrc", True),
+        ("write", "~/.cursor/mcp.json", True),
+        ("read", "~/.bashrc", False),
+        ("write", "~/.sshfs", False),
+        ("write", "~", False),
+    ],
+)
+def test_only_a_wholly_protected_path_is_refused_outright(home, kind, path, refused):
+    sentence = refusal(Access(**{kind: (path,)}), Locations.find())
+    assert (path in sentence) if refused else sentence is None
