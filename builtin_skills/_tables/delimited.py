@@ -19,6 +19,7 @@ from .table import Cell, Record, Table
 SEPARATORS = "\t;,|"
 LONGEST_FIELD = 10_000_000
 _SAMPLE_CHARACTERS = 256 * 1024
+_COMMA_NUMBER = re.compile(r"(-?[\d.]+(,\d+)?)?\s*")
 _NOT_DATA = re.compile(r"```\w*|sep=.?")
 
 
@@ -49,6 +50,9 @@ def _separator(head: list[str]) -> str:
     """The one that splits most lines into the same number of fields. `csv.Sniffer` is misled by title rows."""
     if head and (declared := re.fullmatch(r'"?sep=(.)"?\n', head[0])):
         return declared[1]
+    # One name above lines like 12,5 is one column with decimal commas.
+    if len(head) > 1 and not set(head[0]) & set(SEPARATORS) and all(map(_COMMA_NUMBER.fullmatch, head[1:])):
+        return ";"
 
     def agreement(separator: str) -> int:
         widths = Counter(len(row) for row in csv.reader(head, delimiter=separator, skipinitialspace=True))

@@ -3,16 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 from skillsyncd import ToolError
 
 from .table import Cell, Record, Table
 
 SAMPLE_ROWS = 200
+_MOST_DETAILS = 15
 
 _DATE = re.compile(
-    r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}|\d{1,2}[-. ]+[^\W\d]{3,9}[-., ]+\d{2,4}|[^\W\d]{3,9}\.? \d{1,2}, \d{4})([T, ].*)?"
+    r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}|\d{1,2}[-. ]+[^\W\d]{3,9}[-., ]+\d{2,4}|[^\W\d]{3,9}\.? \d{1,2}, \d{4})"
+    r"(,?[T ]+\d{1,2}:\d\d.*)?"
 )
 _NUMBER = re.compile(r"([A-Z]{3} )?[^\w#]{0,3}\d[\d.,'’\s]*([eE][-+]?\d+)?\W{0,3}( [A-Z]{2,3})?")
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -80,7 +82,7 @@ def _header_and_start(sample: list[Record]) -> tuple[int | None, int]:
     """Indexes into the sample: of the header, if there is one, and of the first row of data."""
     rows = [row for _, row in sample]
     kinds = [dict(enumerate(map(kind_of, row))) for row in rows]
-    usual = _usual_kinds(kinds)
+    usual = _usual_kinds([kinds[at] for at, row in enumerate(rows) if not _is_units(row)] or kinds)
     valued = {column: kind for column, kind in usual.items() if kind != "text"}
 
     def is_full(index: int) -> bool:
@@ -92,7 +94,7 @@ def _header_and_start(sample: list[Record]) -> tuple[int | None, int]:
     def names_in(index: int) -> int:
         return len({cell for cell in rows[index] if kind_of(cell) == "text" and not _UNIT.fullmatch(str(cell))})
 
-    first_data = next(filter(is_data, range(len(rows))), None)
+    first_data = next(filter(is_data, range(_end_of_details(sample), len(rows))), None)
     if first_data is None:
         return (header := next(filter(is_full, range(len(rows))), 0)), header + 1
     above = [index for index in range(first_data) if is_full(index)]
@@ -102,8 +104,24 @@ def _header_and_start(sample: list[Record]) -> tuple[int | None, int]:
         return None, first_data
     # Of equally good rows, one that follows a gap beats the export details before the gap.
     header = max(above, key=lambda index: (names_in(index), sample[index][0] - index, -index))
-    has_units = header + 1 < first_data and all(_UNIT.fullmatch(str(c)) for c in rows[header + 1] if c is not None)
+    has_units = header + 1 < first_data and _is_units(rows[header + 1])
     return header, header + 1 + has_units
+
+
+def _is_units(row: list[Cell]) -> bool:
+    return all(_UNIT.fullmatch(str(cell)) for cell in row if cell is not None)
+
+
+def _end_of_details(sample: list[Record]) -> int:
+    """Export details are pairs of a label and a value, and so can pass for the rows of a narrow table. They end at a
+    gap that is followed by names, and then by more rows than they have themselves."""
+    for index, ((before, pair), (line, row)) in enumerate(pairwise(sample[:_MOST_DETAILS]), 1):
+        if _reach(pair) > 2 or kind_of(pair[0]) != "text":
+            break
+        is_names = _reach(row) > 1 and all(kind_of(cell) == "text" for cell in row[: _reach(row)])
+        if line > before + 1 and is_names and row != sample[0][1] and len(sample) > 2 * index:
+            return index
+    return 0
 
 
 def _usual_kinds(kinds: list[dict[int, str]]) -> dict[int, str]:

@@ -1,0 +1,51 @@
+"""Where expenses are kept, and how they are chosen."""
+
+import re
+import sqlite3
+from contextlib import AbstractContextManager
+
+from builtin_skills._private_db import iso_day, private_db
+from skillsyncd import ToolError, setting
+
+# The amount is text, as SQLite's numbers are binary fractions.
+MIGRATIONS = (
+    """CREATE TABLE expenses (id INTEGER PRIMARY KEY AUTOINCREMENT, date TEXT NOT NULL, amount TEXT NOT NULL,
+       currency TEXT NOT NULL, category TEXT NOT NULL, description TEXT NOT NULL)""",
+    "CREATE INDEX expenses_by_date ON expenses (date)",
+)
+
+
+def ledger() -> AbstractContextManager[sqlite3.Connection]:
+    return private_db("expenses.db", MIGRATIONS)
+
+
+def usual_currency(db: sqlite3.Connection) -> str:
+    if chosen := setting("currency"):
+        return str(chosen)
+    used = [currency for (currency,) in db.execute("SELECT DISTINCT currency FROM expenses ORDER BY 1")]
+    if len(used) > 1:
+        raise ToolError(
+            f"Expenses are kept in more than one currency ({', '.join(code or 'none' for code in used)}): give "
+            "currency, or set it under [skills.expenses.settings] in config.toml.",
+            code="invalid_arguments",
+        )
+    return used[0] if used else ""
+
+
+def select(db: sqlite3.Connection, start: str, end: str, category: str, offset: int = 0) -> sqlite3.Cursor:
+    """Newest first."""
+    first, last = _bound(start, "start", "-01-01") or "0", _bound(end, "end", "-12-31") or "9999-12-31"
+    if first > last:
+        raise ToolError(f"start ({start}) is after end ({end}): swap them.", code="invalid_arguments")
+    return db.execute(
+        """SELECT * FROM expenses WHERE date BETWEEN ? AND ? AND ? IN ('', category)
+           ORDER BY date DESC, id DESC LIMIT -1 OFFSET ?""",
+        (first, last, category, offset),
+    )
+
+
+def _bound(text: str, what: str, padding: str) -> str:
+    """A year or a month stands for its first or last day. As text, the 31st ends every month."""
+    if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
+        return text + padding[len(text) - len("YYYY") :]
+    return text and iso_day(text, what)

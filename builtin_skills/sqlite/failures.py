@@ -1,0 +1,53 @@
+"""SQLite's errors, as sentences that say what to do next."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import apsw
+
+from skillsyncd import ToolError
+
+from .schema import quoted, rows_of, table_kinds
+
+# Beside its own errors, APSW raises these for a value that it cannot bind or decode.
+FAILURES = (apsw.Error, UnicodeError, OverflowError, KeyError, TypeError, ValueError)
+LONGEST_VALUE = 64 * 1024 * 1024
+
+
+def explained(error: Exception, path: Path, db: apsw.Connection | None = None) -> ToolError:
+    match error:
+        case apsw.NotADBError():
+            advice = "is not a SQLite database, or is encrypted. A table of text must be named .csv or .tsv"
+        case apsw.BusyError() | apsw.LockedError():
+            advice = "is locked by another program: try again, or close that program"
+        case apsw.CorruptError():
+            advice = "is damaged: restore it from a backup, or try the sqlite3 program's .recover"
+        case apsw.ReadOnlyError() if getattr(error, "extendedresult", 0) == apsw.SQLITE_READONLY_ROLLBACK:
+            advice = "has an unfinished transaction from a crash: open it once in its own program to recover it"
+        case apsw.CantOpenError() | apsw.ReadOnlyError():
+            advice = f"cannot be opened for this ({error}): check the permissions of the file and its folder"
+        case apsw.TooBigError():
+            advice = f"gave a value over {LONGEST_VALUE >> 20} MB: leave that column out, or select its length()"
+        case UnicodeDecodeError():
+            advice = "holds text that is not UTF-8: select that column as CAST(column AS BLOB)"
+        case apsw.Error() if not isinstance(error, apsw.BindingsError):
+            return ToolError(f"{error}. {_names_hint(str(error), db)}".strip())
+        case _:
+            return ToolError(
+                f"The SQL and its params do not fit ({error}): give one string, number or null for each ? or :name.",
+                code="invalid_arguments",
+            )
+    return ToolError(f"{path} {advice}.")
+
+
+def _names_hint(message: str, db: apsw.Connection | None) -> str:
+    if db is None or not message.startswith(("no such table", "no such column")):
+        return "Correct the SQL and try again."
+    with suppress(apsw.Error):
+        tables = [name for name, kind in table_kinds(db).items() if kind != "shadow"]
+        if message.startswith("no such table"):
+            return f"The tables are: {', '.join(map(quoted, tables[:50])) or 'none'}."
+        if len(tables) == 1:
+            columns = rows_of(db, "SELECT name FROM pragma_table_info(?) LIMIT 50", tables[0])
+            return f"The columns are: {', '.join(quoted(name) for (name,) in columns)}."
+    return "Use describe_database to see the names."

@@ -1,0 +1,69 @@
+"""A connection on which SQLite's authorizer lets nothing but reads through."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import apsw
+
+from .failures import LONGEST_VALUE
+from .schema import pragma_reports
+
+_READS = (apsw.SQLITE_SELECT, apsw.SQLITE_READ, apsw.SQLITE_FUNCTION, apsw.SQLITE_RECURSIVE)
+_ROW_WRITES = (apsw.SQLITE_INSERT, apsw.SQLITE_UPDATE, apsw.SQLITE_DELETE)
+# An R*Tree prepares writes to these tables of its own as it opens. The read-only file stops any that is run.
+_RTREE_STORAGE = ("_node", "_rowid", "_parent")
+_ARITHMETIC = frozenset({"sum", "total", "avg", "min", "max", "median", "percentile", "percentile_cont"})
+_STEPS_BETWEEN_CHECKS = 20_000
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why a column of a CSV file or sheet cannot be taken at face value."""
+
+    message: str
+    ambiguous: bool = False
+    """Every value may be wrong, and not just the one that the message names."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What loading a CSV file or workbook turned up."""
+
+    notes: list[str] = field(default_factory=list)
+    doubts: dict[tuple[str, str], Doubt] = field(default_factory=dict)
+    """By table and column."""
+    preambles: list[str] = field(default_factory=list)
+
+
+class Reader:
+    def __init__(self, db: apsw.Connection, findings: Findings | None = None) -> None:
+        self.db = db
+        self.findings = findings
+        self._doubts_met: dict[Doubt, None] = {}
+        self._calculates = False
+        db.limit(apsw.SQLITE_LIMIT_LENGTH, LONGEST_VALUE)
+        db.authorizer = self._authorize
+
+    def begin(self, should_stop: Callable[[], bool]) -> None:
+        self._doubts_met.clear()
+        self._calculates = False
+        self.db.set_progress_handler(should_stop, _STEPS_BETWEEN_CHECKS)
+
+    def objections(self) -> list[str]:
+        """The doubts that would make the prepared statement's answer wrong without anyone seeing it."""
+        return [doubt.message for doubt in self._doubts_met if doubt.ambiguous or self._calculates]
+
+    def notes(self) -> list[str]:
+        return [*self.findings.notes, *(doubt.message for doubt in self._doubts_met)] if self.findings else []
+
+    def _authorize(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:
+        if self.findings and action == apsw.SQLITE_FUNCTION:
+            self._calculates |= second in _ARITHMETIC
+        elif self.findings and action == apsw.SQLITE_READ and (doubt := self.findings.doubts.get((first, second))):  # type: ignore[arg-type]
+            self._doubts_met[doubt] = None
+        allowed = (
+            action in _READS
+            or (action == apsw.SQLITE_PRAGMA and pragma_reports(first or "", second))
+            or (action in _ROW_WRITES and not self.findings and (first or "").endswith(_RTREE_STORAGE))
+        )
+        return apsw.SQLITE_OK if allowed else apsw.SQLITE_DENY

@@ -1,0 +1,80 @@
+"""Opens a database so that nothing is created, changed or deleted, even in WAL mode.
+
+SQLite reads a WAL database through NAME-wal and NAME-shm, and creates both if they are missing, even for a read-only
+connection. `immutable=1` avoids that, but ignores locks and whatever is committed in NAME-wal. So:
+
+- While both files exist, the connection joins them in the ordinary way.
+- Otherwise no program has the database open. The connection keeps its index of the log in memory, which SQLite does
+  in exclusive locking mode, yet holds only a shared lock. A program that starts meanwhile creates NAME-shm and cannot
+  remove it under that lock, so its presence afterwards shows that the read must be repeated.
+"""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+_WRITING = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE
+
+
+class _SharedLockOnly(apsw.VFSFile):
+    def xLock(self, level: int) -> None:
+        super().xLock(min(level, apsw.SQLITE_LOCK_SHARED))
+
+
+class _ReadOnlyVFS(apsw.VFS):
+    def __init__(self, name: str, alone: bool) -> None:
+        super().__init__(name, "")
+        self.name = name
+        self.alone = alone
+
+    def xOpen(self, name: Any, flags: list[int]) -> apsw.VFSFile:
+        if flags[0] & apsw.SQLITE_OPEN_MAIN_DB and self.alone:
+            return _SharedLockOnly("", name, flags)
+        if flags[0] & apsw.SQLITE_OPEN_WAL:
+            log = name if isinstance(name, str) else name.filename()
+            if self.alone and not os.path.exists(log):
+                return apsw.VFSFile("", os.devnull, [apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_SUBJOURNAL, 0])
+            if not self.alone and not os.path.exists(log.removesuffix("-wal") + "-shm"):
+                raise apsw.CantOpenError("the log has no index")
+            flags[0] = flags[0] & ~_WRITING | apsw.SQLITE_OPEN_READONLY
+        return apsw.VFSFile("", name, flags)
+
+    def xDelete(self, filename: str, syncdir: bool) -> None:
+        """A reader leaves the tidying of logs to writers."""
+
+
+@cache
+def _vfs(alone: bool) -> _ReadOnlyVFS:
+    return _ReadOnlyVFS(f"read-only-{alone}-{id(_ReadOnlyVFS)}", alone)
+
+
+_VFS_NAMES = {alone: _vfs(alone).name for alone in (False, True)}
+
+
+def open_read_only(path: Path, busy_ms: int) -> tuple[apsw.Connection, bool]:
+    """The connection, and whether it assumes that it is alone."""
+    try:
+        return _connect(path, busy_ms, alone=False), False
+    except apsw.CantOpenError:
+        return _connect(path, busy_ms, alone=True), True
+
+
+def has_company(path: Path) -> bool:
+    return os.path.exists(f"{path}-shm") and os.path.exists(f"{path}-wal")
+
+
+def _connect(path: Path, busy_ms: int, alone: bool) -> apsw.Connection:
+    db = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY, vfs=_VFS_NAMES[alone])
+    try:
+        db.set_busy_timeout(busy_ms)
+        db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+        if alone:
+            db.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
+        db.execute("PRAGMA schema_version").fetchall()
+    except BaseException:
+        db.close()
+        raise
+    return db

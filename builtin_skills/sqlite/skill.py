@@ -1,0 +1,63 @@
+# /// script
+# [tool.skillsyncd]
+# timeout = 120
+# ///
+"""Query SQLite databases, CSV files and Excel workbooks with SQL, and change databases undoably."""
+
+from typing import Any
+
+from builtin_skills._paths import resolve
+from skillsyncd import Preview, ToolError, preview, tool, undo
+
+from .reading import read
+from .results import Params, run_query
+
+ALIASES = {"path": "database", "query": "sql"}
+
+
+@tool(read_only=True, aliases=ALIASES)
+async def query_database(
+    database: str, sql: str, params: Params = None, limit: int = 100, read_as: str = ""
+) -> dict[str, Any]:
+    """Run one read-only SQLite statement on a database, CSV or Excel file. A CSV's table has the file's name without
+    its extension; each sheet is a table; their dates become YYYY-MM-DD and their amounts numbers.
+
+    Args:
+        database: Path of the file.
+        params: Values for ? or :name.
+        read_as: Only when an error asks for it.
+    """
+    if limit < 1:
+        raise ToolError("limit must be at least 1.", code="invalid_arguments")
+    return await read(resolve(database), read_as, lambda reader: run_query(reader, sql, params, limit))
+
+
+@tool(read_only=True, aliases={"path": "database"})
+async def describe_database(database: str, table: str = "", read_as: str = "") -> dict[str, Any]:
+    """List the tables, columns and row counts of a SQLite, CSV or Excel file. With `table`, also its definition and
+    first rows."""
+    from .describing import describe
+
+    return await read(resolve(database), read_as, lambda reader: describe(reader, table))
+
+
+@tool(aliases=ALIASES)
+def execute_sql(database: str, sql: str, params: Params = None) -> dict[str, Any]:
+    """Change or create a SQLite database. All statements run as one transaction, which the user can undo."""
+    from .writing import write
+
+    return write(resolve(database, write=True, must_exist=False), sql, params)
+
+
+@preview(execute_sql)
+def preview_sql(database: str, sql: str, params: Params = None) -> Preview:
+    from .writing import rehearse
+
+    return rehearse(resolve(database, write=True, must_exist=False), sql, params)
+
+
+@undo(execute_sql)
+def undo_sql(state: dict[str, Any]) -> str:
+    from .undoing import revert
+
+    return revert(resolve(state["database"], write=True), state)
