@@ -1,0 +1,1 @@
+"""What the skills that use the network share."""

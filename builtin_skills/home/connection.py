@@ -1,0 +1,152 @@
+"""Home Assistant's WebSocket API: commands, subscriptions, and coming back after a restart."""
+
+import asyncio
+import itertools
+import json
+import ssl
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import truststore
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import WebSocketException
+
+from builtin_skills._online.addresses import is_private, parse_address
+from builtin_skills._online.failures import login_refused, unreachable
+from builtin_skills._online.results import one_line
+from skillsyncd import ToolError, secret, setting
+
+_SECONDS = 10
+# The states of a large home come as one message, well over the library's default of 1 MB.
+_MAX_MESSAGE_BYTES = 128 * 1024 * 1024
+
+
+class Refused(ToolError):
+    """Home Assistant answered a command with an error."""
+
+
+def base_url() -> str:
+    address = parse_address(setting("url", ""), ("http", "https"), "http://homeassistant.local:8123")
+    local = is_private(address.host)
+    port = ":8123" if local and not address.scheme and not address.port else ""
+    # Home Assistant is always at the root, and people copy the address of a dashboard.
+    return address.url("http" if local else "https").removesuffix(address.path) + port
+
+
+def token() -> str:
+    return secret("HOME_ASSISTANT_TOKEN").strip()
+
+
+class Connection:
+    """Logged in. Once it is lost, commands raise ConnectionError and `lost` is set."""
+
+    def __init__(self, socket: ClientConnection) -> None:
+        self.lost = asyncio.Event()
+        self._socket = socket
+        self._ids = itertools.count(1)
+        self._replies: dict[int, asyncio.Future[dict[str, Any] | None]] = {}
+        self._listeners: dict[int, Callable[[dict[str, Any]], None]] = {}
+        self._reader = asyncio.create_task(self._read())
+
+    async def command(self, type: str, seconds: float = _SECONDS, **fields: Any) -> Any:
+        return await self._exchange({"id": next(self._ids), "type": type, **fields}, seconds)
+
+    @asynccontextmanager
+    async def subscribed(self, event_type: str, listener: Callable[[dict[str, Any]], None]) -> AsyncIterator[None]:
+        """Calls `listener` with the data of each such event, until the block ends or the connection is lost."""
+        number = next(self._ids)
+        self._listeners[number] = listener
+        try:
+            await self._exchange({"id": number, "type": "subscribe_events", "event_type": event_type}, _SECONDS)
+            yield
+        finally:
+            del self._listeners[number]
+            with suppress(OSError, Refused):
+                await self.command("unsubscribe_events", subscription=number)
+
+    def drop(self) -> None:
+        self.lost.set()
+        self._socket.transport.abort()
+
+    async def _exchange(self, message: dict[str, Any], seconds: float) -> Any:
+        waiting = self._replies[message["id"]] = asyncio.get_running_loop().create_future()
+        try:
+            async with asyncio.timeout(seconds):
+                await self._socket.send(json.dumps(message))
+                reply = await waiting
+        except WebSocketException:
+            reply = None
+        finally:
+            del self._replies[message["id"]]
+        if reply is None:
+            raise ConnectionError("the connection closed")
+        if not reply["success"]:
+            raise Refused(f"Home Assistant refused: {one_line(reply['error']['message'])}")
+        return reply["result"]
+
+    async def _read(self) -> None:
+        try:
+            with suppress(WebSocketException):
+                async for text in self._socket:
+                    message = json.loads(text)
+                    if message["type"] == "event" and message["id"] in self._listeners:
+                        self._listeners[message["id"]](message["event"]["data"])
+                    elif message["type"] == "result":
+                        self._reply(message["id"], message)
+        finally:
+            self.drop()
+            for number in self._replies:
+                self._reply(number, None)
+
+    def _reply(self, number: int, reply: dict[str, Any] | None) -> None:
+        if (waiting := self._replies.get(number)) and not waiting.done():
+            waiting.set_result(reply)
+
+
+class Link:
+    """Keeps one connection between calls, and makes a new one when it is lost."""
+
+    def __init__(self) -> None:
+        self._connection: Connection | None = None
+        self._opening = asyncio.Lock()
+
+    async def connection(self) -> Connection:
+        async with self._opening:
+            if self._connection is None or self._connection.lost.is_set():
+                self._connection = await _log_in()
+            return self._connection
+
+    async def read(self, *commands: str) -> list[Any]:
+        """Tried twice, as a connection can die unnoticed while a laptop sleeps. So only for what changes nothing."""
+        for _ in range(2):
+            connection = await self.connection()
+            try:
+                return await asyncio.gather(*map(connection.command, commands))
+            except OSError as error:
+                connection.drop()
+                failure = error
+        raise unreachable(f"Home Assistant at {base_url()}", failure) from failure
+
+
+async def _log_in() -> Connection:
+    url, access_token = base_url(), token()
+    try:
+        async with asyncio.timeout(_SECONDS):
+            socket = await connect(
+                f"ws{url.removeprefix('http')}/api/websocket",
+                ssl=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("https") else None,
+                proxy=None,
+                max_size=_MAX_MESSAGE_BYTES,
+            )
+            try:
+                await socket.recv()
+                await socket.send(json.dumps({"type": "auth", "access_token": access_token}))
+                if json.loads(await socket.recv())["type"] != "auth_ok":
+                    raise login_refused("Home Assistant", "access token", "home")
+            except BaseException:
+                socket.transport.abort()
+                raise
+    except (OSError, WebSocketException) as error:
+        raise unreachable(f"Home Assistant at {url}", error) from error
+    return Connection(socket)

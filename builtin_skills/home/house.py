@@ -1,0 +1,172 @@
+"""The home as it is now: its entities, their states and their areas."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from builtin_skills._online.results import one_line
+
+from .connection import Link
+
+_SECURE_KINDS = ("lock", "alarm_control_panel", "script")
+_WAYS_IN = {"garage", "gate", "door"}
+_SUMMARY = {
+    "current_position": "{}% open",
+    "percentage": "speed {}%",
+    "current_temperature": "now {}°",
+    "temperature": "set to {}°",
+    "media_title": "{}",
+}
+
+
+def words(text: str) -> tuple[str, ...]:
+    """Without case, accents or punctuation, so that names match as people say them."""
+    decomposed = unicodedata.normalize("NFKD", text.casefold())
+    return tuple(re.findall(r"[^\s!-/:-@\[-`{-~]+", re.sub(r"[\u0300-\u036f'’]", "", decomposed)))
+
+
+@dataclass(frozen=True)
+class Device:
+    """What Home Assistant calls an entity."""
+
+    id: str
+    state: str
+    attributes: Mapping[str, Any]
+    changed: str = ""
+    area: str = ""
+    background: bool = False
+    """Hidden, or a setting or diagnostic of some device: reached by name, but left out of lists and whole areas."""
+
+    @property
+    def kind(self) -> str:
+        return self.id.partition(".")[0]
+
+    @property
+    def name(self) -> str:
+        return one_line(self.attributes.get("friendly_name") or self.id, 100)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.id}{f', {self.area}' if self.area else ''})"
+
+    @property
+    def members(self) -> list[str]:
+        """Of a scene or a group, where Home Assistant knows them."""
+        members = self.attributes.get("entity_id") or self.attributes.get("group_entities")
+        return members if isinstance(members, list) else []
+
+    def updated(self, state: Mapping[str, Any] | None) -> "Device":
+        if state is None:
+            return replace(self, state="unavailable")
+        return replace(self, state=state["state"], attributes=state["attributes"], changed=state["last_changed"])
+
+    def summary(self) -> str:
+        get = self.attributes.get
+        unit = "" if self.state in ("unavailable", "unknown") else get("unit_of_measurement") or ""
+        parts = [f"{self.state} {unit}".strip()]
+        if self.kind == "scene" and self.state != "unavailable":
+            parts = ["not used yet" if self.state == "unknown" else f"last activated {self.state[:19]}Z"]
+        if self.kind == "light" and get("brightness") is not None:
+            parts.append(f"brightness {get('brightness', 0) / 255:.0%}")
+        if get("color_temp_kelvin"):
+            parts.append(f"{get('color_temp_kelvin')}K")
+        elif self.kind == "light" and get("rgb_color"):
+            parts.append("#" + "".join(f"{int(channel):02x}" for channel in get("rgb_color", ())))
+        if get("volume_level") is not None:
+            parts.append(f"volume {float(get('volume_level', 0)):.0%}")
+        parts += [text.format(_plain(get(name))) for name, text in _SUMMARY.items() if get(name) is not None]
+        return one_line(", ".join(parts))
+
+    def line(self) -> str:
+        return f"{self.label}: {self.summary()}"
+
+    def details(self, zone: tzinfo) -> list[str]:
+        # A camera's or player's picture link carries a token that opens it without a login.
+        shown = {
+            name: value
+            for name, value in self.attributes.items()
+            if value is not None and "token" not in name and not name.startswith("entity_picture")
+        }
+        since = f"since: {local_time(self.changed, zone)} ({zone})"
+        return [self.line(), since, *(f"{name}: {one_line(value, 1000)}" for name, value in shown.items())]
+
+
+@dataclass(frozen=True)
+class House:
+    title: str
+    zone: tzinfo
+    starting: bool
+    areas: Mapping[str, tuple[str, ...]]
+    """Each area's name, and its other names."""
+    devices: Mapping[str, Device]
+
+    def with_members(self, device: Device) -> list[Device]:
+        found, waiting = {device.id: device}, [device]
+        while waiting:
+            new = [self.devices[id] for id in waiting.pop().members if id in self.devices and id not in found]
+            found |= {member.id: member for member in new}
+            waiting += new
+        return list(found.values())
+
+    def is_secure(self, device: Device) -> bool:
+        """Whether it can let someone in or run anything, itself or through a member."""
+        return any(map(_is_secure, self.with_members(device)))
+
+
+def _is_secure(device: Device) -> bool:
+    named = set(words(f"{device.name} {device.id}"))
+    if device.kind == "cover":
+        declared = device.attributes.get("device_class")
+        return declared in _WAYS_IN if declared else bool(named & _WAYS_IN)
+    if device.kind in ("switch", "input_boolean"):
+        # Many doors and gates are a plain relay, which only its name gives away.
+        return bool(named & {"door", "gate", "opener", "lock", "unlock"}) and not named & {"light", "lamp", "child"}
+    return device.kind in _SECURE_KINDS
+
+
+def _plain(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def local_time(stamp: str, zone: tzinfo) -> str:
+    return f"{datetime.fromisoformat(stamp).astimezone(zone):%Y-%m-%d %H:%M:%S}"
+
+
+async def survey(link: Link) -> House:
+    config, states, areas, hardware, registry = await link.read(
+        "get_config",
+        "get_states",
+        "config/area_registry/list",
+        "config/device_registry/list",
+        "config/entity_registry/list_for_display",
+    )
+    area_names = {area["area_id"]: one_line(area["name"]) for area in areas}
+    own_areas = {box["id"]: box.get("area_id") for box in hardware}
+    hardware_areas = {box["id"]: box.get("area_id") or own_areas.get(box.get("parent_device_id")) for box in hardware}
+    # The short keys are entity id, area id, device id, entity category and hidden.
+    entries = {entry["ei"]: entry for entry in registry["entities"]}
+    devices = {}
+    for state in states:
+        id = state["entity_id"]
+        entry = entries.get(id, {})
+        area = area_names.get(entry.get("ai") or hardware_areas.get(entry.get("di")), "")
+        background = "ec" in entry or "hb" in entry
+        devices[id] = Device(id, state["state"], state["attributes"], state["last_changed"], area, background)
+    return House(
+        title=f"{config['location_name']} (Home Assistant {config['version']})",
+        zone=_zone(config["time_zone"]),
+        starting=config["state"] != "RUNNING",
+        areas={area_names[area["area_id"]]: tuple(area.get("aliases", ())) for area in areas},
+        devices=devices,
+    )
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        return ZoneInfo(name)
+    except LookupError:
+        return UTC

@@ -1,0 +1,71 @@
+"""Open-Meteo's geocoding and forecast APIs."""
+
+from typing import Any, TypeVar
+
+import httpx2
+import msgspec
+
+from builtin_skills._online.addresses import parse_address
+from builtin_skills._online.results import one_line
+from builtin_skills._online.web_client import refusal, web_client
+from skillsyncd import ToolError, request_access, setting
+
+T = TypeVar("T")
+_SERVERS = {"geocoding_url": "https://geocoding-api.open-meteo.com", "forecast_url": "https://api.open-meteo.com"}
+_UNITS = {
+    "celsius": {},
+    "fahrenheit": {"temperature_unit": "fahrenheit", "wind_speed_unit": "mph", "precipitation_unit": "inch"},
+}
+_CURRENT = "weather_code,temperature_2m,apparent_temperature,relative_humidity_2m,wind_speed_10m"
+_DAILY = (
+    "weather_code,temperature_2m_min,temperature_2m_max,"
+    "precipitation_sum,precipitation_probability_max,wind_speed_10m_max"
+)
+
+
+class Place(msgspec.Struct, frozen=True):
+    name: str
+    latitude: float
+    longitude: float
+    admin1: str | None = None
+    country: str | None = None
+
+    @property
+    def label(self) -> str:
+        return ", ".join(dict.fromkeys(filter(None, [self.name, self.admin1, self.country])))
+
+
+class _Search(msgspec.Struct, frozen=True):
+    results: tuple[Place, ...] = ()
+
+
+class Forecast(msgspec.Struct, frozen=True):
+    timezone: str
+    current: dict[str, Any]
+    current_units: dict[str, str]
+    daily: dict[str, list[Any]]
+    daily_units: dict[str, str]
+
+
+def look_up(city: str, days: int, unit: str) -> tuple[tuple[Place, ...], Forecast]:
+    """The places of that name, best first, and the forecast for the first."""
+    with web_client("Open-Meteo") as client:
+        places = _get(client, "geocoding_url", "/v1/search", {"name": city, "count": 5}, _Search).results
+        if not places:
+            raise ToolError(f'No place called {city!r} was found. Try "City" or "City, Country", or a town nearby.')
+        where = {"latitude": places[0].latitude, "longitude": places[0].longitude, "timezone": "auto"}
+        what = {"current": _CURRENT, "daily": _DAILY, "forecast_days": days, **_UNITS[unit]}
+        return places, _get(client, "forecast_url", "/v1/forecast", where | what, Forecast)
+
+
+def _get(client: httpx2.Client, server: str, path: str, query: dict[str, Any], shape: type[T]) -> T:
+    address = parse_address(setting(server, _SERVERS[server]), ("http", "https"), _SERVERS[server])
+    request_access(network=address.host)
+    base = address.url("https")
+    response = client.get(base.rstrip("/") + path, params=query)
+    if not response.is_success:
+        raise refusal("Open-Meteo", response, one_line(response.text))
+    try:
+        return msgspec.json.decode(response.content, type=shape)
+    except msgspec.DecodeError as error:
+        raise ToolError(f"{base} did not answer as Open-Meteo does ({error}). Check the setting {server}.") from error
