@@ -71,7 +71,7 @@ def _day(text: str, order: Order, expected: bool) -> datetime.date:
         first, mark, second, third = numeric.groups()
         if len(first) == 4:
             return _date(first, second, third)
-        if len(third) == 4 or mark == "/" or expected:
+        if len(third) == 4 or mark == "/" or (mark == "." and len(text) == len("dd.mm.yy")) or expected:
             if order == "year-first":
                 return _date(first, second, third)
             return _date(third, second, first) if order == "day-first" else _date(third, first, second)

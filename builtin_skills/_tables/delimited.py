@@ -63,22 +63,27 @@ def _separator(head: list[str]) -> str:
 
 def _records(path: Path, encoding: str, separator: str) -> Iterator[Record]:
     with _opened(path, encoding) as file:
-        ended = False
+        raw: list[str] = []
 
         def lines() -> Iterator[str]:
-            nonlocal ended
-            yield from file
-            ended = True
+            for text in file:
+                raw.append(text)
+                yield text
+            raw.append("")
 
         reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
         line = 1
         try:
             for fields in reader:
-                if ended:
-                    raise csv.Error("a quote is never closed")
+                if len(raw) > 1:
+                    # A stray quote swallows the rows after it. Within one line, sloppy quotes do no harm.
+                    next(csv.reader(raw, delimiter=separator, skipinitialspace=True, strict=True))
+                raw.clear()
                 row: list[Cell] = list(map(tidy, fields))
                 if any(row) and (any(row[1:]) or not _NOT_DATA.fullmatch(str(row[0]))):
                     yield line, row
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise ToolError(f"Line {line} of {path.name} cannot be read ({error}): check its quotes.") from None
+            raise ToolError(
+                f"Line {line} of {path.name} has a quote that is never closed properly ({error}): correct it."
+            ) from None

@@ -88,6 +88,9 @@ def _header_and_start(sample: list[Record]) -> tuple[int | None, int]:
     def is_full(index: int) -> bool:
         return 2 * sum(kinds[index].get(column, "empty") != "empty" for column in usual) > len(usual)
 
+    def has_values(index: int) -> bool:
+        return any(kinds[index].get(column) == kind for column, kind in valued.items())
+
     def is_data(index: int) -> bool:
         return is_full(index) and 2 * sum(kinds[index].get(at) == kind for at, kind in valued.items()) > len(valued)
 
@@ -101,6 +104,8 @@ def _header_and_start(sample: list[Record]) -> tuple[int | None, int]:
     if not above:
         if _names_years(rows[first_data]):
             return first_data, first_data + 1
+        while first_data and has_values(first_data - 1):
+            first_data -= 1
         return None, first_data
     # Of equally good rows, one that follows a gap beats the export details before the gap.
     header = max(above, key=lambda index: (names_in(index), sample[index][0] - index, -index))
@@ -141,7 +146,8 @@ def _names_years(row: list[Cell]) -> bool:
 
 
 def _column_names(header: list[Cell], width: int) -> list[str]:
-    names: dict[str, str] = {}
+    # SQL needs that name for the line number.
+    names = {"_rowid_": ""}
     for position, cell in enumerate((header + [None] * width)[:width], 1):
         name = base = f"column{position}" if cell is None else " ".join(str(cell).split())
         copy = 1
@@ -149,4 +155,4 @@ def _column_names(header: list[Cell], width: int) -> list[str]:
             copy += 1
             name = f"{base}_{copy}"
         names[name.casefold()] = name
-    return list(names.values())
+    return list(names.values())[1:]

@@ -8,7 +8,9 @@ _CURRENCIES = (
     "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|RUB|UAH|ILS|AED"
     r"|[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₴₫฿¢]|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?"
 )
-_UNITS = rf"{_CURRENCIES}|[元円%]|CR|DR|Cr|Dr|°[CF]?|[kmc]?[gm]|m?[slL]|min|h|k?Wh?|kcal|lbs?|oz|mi|[KMGT]B|pcs"
+_UNITS = (
+    rf"{_CURRENCIES}|[元円%]|[A-Z]{{3}}|CR|DR|Cr|Dr|°[CF]?|[kmc]?[gm]|m?[slL]|min|h|k?Wh?|kcal|lbs?|oz|mi|[KMGT]B|pcs"
+)
 _WRITTEN = re.compile(
     rf"(?P<lead>[-+(]?) ?(?P<prefix>{_CURRENCIES})? ?(?P<sign>[-+(]?) ?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?)(?P<exponent>[eE][-+]?[0-9]{{1,2}})?"

@@ -13,8 +13,13 @@ from .cells import tidy
 from .layout import find_table
 from .table import Cell, Record, Table
 
+# A sheet is read into memory whole, which takes about fifteen times the size of the file.
+LARGEST_WORKBOOK = 25_000_000
+
 
 def workbook_tables(path: Path) -> Iterator[Table]:
+    if path.stat().st_size > LARGEST_WORKBOOK:
+        raise ToolError(f"{path.name} is over {LARGEST_WORKBOOK // 10**6} MB: save the sheet that you need as CSV.")
     try:
         # From an open file, the format is told by content: banks give .xlsx files the name .xls.
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:

@@ -17,8 +17,9 @@ MISSING = frozenset({"n/a", "na", "n.a.", "nan", "null", "none", "-", "--", "–
 _IDENTIFIER = re.compile(r"^(?:0\d+|\d{16,}|\+\d{8,})$", re.MULTILINE)
 _PLAIN_NUMBERS = {
     "decimal-point": re.compile(r"(?:-?[0-9]++(?:\.[0-9]++)?+\n)*+"),
-    "decimal-comma": re.compile(r"(?:-?[0-9]++\n)*+"),
+    "decimal-comma": re.compile(r"(?:-?[0-9]++(?:,[0-9]++)?+\n)*+"),
 }
+_AMOUNT_LIKE = re.compile(r"^[^\d\n]{0,6}\d[\d.,' ]{0,30}[.,]\d\d[^\d\n]{0,8}$", re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -45,7 +46,7 @@ def _date(order: str, expected: bool, text: str) -> tuple[str, str] | None:
 
 
 def _is_plain(reading: Reading, joined: str) -> bool:
-    """True if SQLite reads each line just as this reading would."""
+    """True if each line is bare digits, with at most a minus and this reading's decimal mark."""
     return not reading.is_date and _PLAIN_NUMBERS[reading.name].fullmatch(joined) is not None
 
 
@@ -58,6 +59,8 @@ class Column:
         self.disputed: dict[frozenset[str], tuple[int, str]] = {}
         """For two readings, the first cell to which they give different values."""
         self.refuted: set[str] = set()
+        self.unread_amount = ""
+        """A cell of a column that looks like amounts, although no reading fits."""
         if "text" not in words:
             orders = [order for order in DATE_ORDERS if order in words] or list(DATE_ORDERS)
             marks = [mark for mark in DECIMAL_MARKS if mark in words] or list(DECIMAL_MARKS)
@@ -78,7 +81,7 @@ class Column:
         if joined.count("\n") == len(texts) and all(_is_plain(reading, joined) for reading in self.readings):
             for reading in self.readings:
                 reading.units.update([""] * bool(texts))
-                reading.fractional |= "." in joined or any(isinstance(cell, float) for cell in counts)
+                reading.fractional |= "." in joined or "," in joined or any(isinstance(cell, float) for cell in counts)
         else:
             first_lines = dict(zip(reversed(cells), reversed(lines), strict=True))
             for cell, count in counts.items():
@@ -88,6 +91,8 @@ class Column:
         fewest = min((reading.failures for reading in self.readings), default=0)
         self.refuted.update(reading.name for reading in self.readings if reading.failures > fewest)
         self.readings = [r for r in self.readings if r.failures == fewest and 2 * fewest <= self.filled]
+        if not self.readings and 2 * len(amounts := _AMOUNT_LIKE.findall(joined)) > len(texts):
+            self.unread_amount = amounts[0]
 
     def _try(self, cell: Cell, count: int, line: int) -> None:
         values: dict[str, str] = {}
@@ -117,7 +122,7 @@ def converted(reading: Reading, cells: Sequence[Cell], lenient: bool) -> Sequenc
     texts = [cell for cell in values if isinstance(cell, str)]
     joined = "\n".join([*texts, ""])
     if joined.count("\n") == len(texts) and _is_plain(reading, joined):
-        return cells
+        return [cell.replace(",", ".") if isinstance(cell, str) else cell for cell in cells] if "," in joined else cells
     for cell in list(values) if reading.is_date else texts:
         if cell is not None:
             parsed = reading.parse(str(cell))

@@ -16,6 +16,9 @@ _SAMPLE_ROWS = 3
 def describe(reader: Reader, table: str) -> dict[str, Any]:
     kinds = {name: kind for name, kind in table_kinds(reader.db).items() if kind != "shadow"}
     chosen = [name for name in kinds if not table or name.casefold() == table.casefold()]
+    if reader.findings:
+        # Sheets keep the order of their workbook.
+        chosen = [name for (name,) in rows_of(reader.db, "SELECT name FROM sqlite_schema") if name in chosen]
     if table and not chosen:
         raise ToolError(f"There is no table {table!r}. The tables are: {', '.join(list(kinds)[:100]) or 'none'}.")
     result: dict[str, Any] = {"tables": []}

@@ -50,4 +50,5 @@ def _names_hint(message: str, db: apsw.Connection | None) -> str:
         if len(tables) == 1:
             columns = rows_of(db, "SELECT name FROM pragma_table_info(?) LIMIT 50", tables[0])
             return f"The columns are: {', '.join(quoted(name) for (name,) in columns)}."
+        return f"The tables are {', '.join(map(quoted, tables[:50]))}: describe_database gives their columns."
     return "Use describe_database to see the names."

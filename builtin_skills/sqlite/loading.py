@@ -22,7 +22,7 @@ from .schema import quoted
 from .totals import Judge, is_suspect
 from .verdicts import Verdict, settle
 
-LARGEST_FILE = 500_000_000
+LARGEST_FILE = 250_000_000
 MOST_COLUMNS = 1999
 EXACT_SUM_ROWS = 100_000
 _BATCH_CELLS = 40_000
@@ -89,7 +89,8 @@ class _Loader:
             self._create(verdicts)
             for batch in self._replayed(spool, sizes):
                 self._insert(self._rows(batch, verdicts))
-        self._judge_suspects(verdicts)
+        if "text" not in self.words:
+            self._judge_suspects(verdicts)
         if self.table.preamble:
             self.findings.preambles.append(f"Above the rows of {self.name}: {' / '.join(self.table.preamble)[:400]}")
 
@@ -140,23 +141,23 @@ class _Loader:
         )
 
     def _judge_suspects(self, verdicts: list[Verdict]) -> None:
-        if not self.suspects:
-            return
         types = [verdict.declared_type for verdict in verdicts]
         judge = Judge(self.db, self.name, self.table.columns, types)
-        left_out = []
-        for (line, row), values in zip(self.suspects, self._rows(_batch(self.suspects), verdicts), strict=True):
+        left_out = [total] if (total := judge.drop_final_total()) else []
+        suspect_values = self._rows(_batch(self.suspects), verdicts) if self.suspects else ()
+        for (line, row), values in zip(self.suspects, suspect_values, strict=True):
             self._check_stop()
             is_data = judge.is_data(line, row, values[1:])
             if is_data is False:
-                left_out.append(f"line {line} ({as_line(row)[:80]})")
+                left_out.append((line, row))
                 continue
             self._insert(iter([values]))
             if is_data is None and "lenient" not in self.words:
                 self._doubt_amounts(line, row, types)
         if left_out:
             more = f" and {len(left_out) - 3} more" if len(left_out) > 3 else ""
-            self.findings.notes.append(f"Left out of {self.name} as totals or labels: {', '.join(left_out[:3])}{more}.")
+            lines = ", ".join(f"line {line} ({as_line(row)[:80]})" for line, row in left_out[:3])
+            self.findings.notes.append(f"Left out of {self.name} as totals or labels: {lines}{more}.")
 
     def _doubt_amounts(self, line: int, row: list[Cell], types: list[str]) -> None:
         doubt = Doubt(

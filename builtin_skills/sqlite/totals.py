@@ -4,14 +4,16 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import apsw
 
 from builtin_skills._tables import Cell
 from builtin_skills._tables.layout import kind_of
+from builtin_skills._tables.table import Record
 
-from .schema import quoted
+from .schema import quoted, rows_of
 
 _LABEL = re.compile(
     r"\W*((grand|sub|sous)[- ]?)?(totals?|totale|totaal|sum|summa|suma|(gesamt|zwischen)?summe|gesamt(betrag)?|итого"
@@ -19,6 +21,8 @@ _LABEL = re.compile(
     r"|.{1,30} total:?",
     re.IGNORECASE,
 )
+_NUMERIC = ("REAL", "INTEGER")
+_PLAIN = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
 _CURRENCY_CODE = re.compile(r"[A-Z]{3}|\W{1,3}")
 
 
@@ -57,18 +61,43 @@ class Judge:
             return False
         if _is_lone(row):
             return all(cell is None or kind == "TEXT" for cell, kind in zip(row, self.types, strict=True))
-        numeric = [index for index, kind in enumerate(self.types) if kind in ("REAL", "INTEGER")]
-        if not numeric:
+        if not any(kind in _NUMERIC for kind in self.types):
             return True
-        if "DATE" in self.types or any(self._adds_up(self.header[at], values[at], line) for at in numeric):
+        if self._all_are_dated or self._adds_up(line, values):
             self.last_total = line
             return False
         return None
 
-    def _adds_up(self, column: str, value: Any, line: int) -> bool:
-        if kind_of(value) != "number":
+    def drop_final_total(self) -> Record | None:
+        """A last row with no label, or with a label and a date, is a total only if it adds up."""
+        last = rows_of(self.db, f"SELECT _rowid_, * FROM {quoted(self.table)} ORDER BY _rowid_ DESC LIMIT 3")
+        if len(last) < 3:
+            return None
+        line, *row = last[0]
+        words = [cell for cell, kind in zip(row, self.types, strict=True) if kind not in _NUMERIC]
+        labelled = any(_LABEL.fullmatch(str(cell)) for cell in words)
+        if words and (labelled or not any(words)) and self._adds_up(line, row):
+            self.db.execute(f"DELETE FROM {quoted(self.table)} WHERE _rowid_ = ?", (line,))
+            return line, row
+        return None
+
+    @cached_property
+    def _all_are_dated(self) -> bool:
+        dates = (quoted(name) for name, kind in zip(self.header, self.types, strict=True) if kind == "DATE")
+        return any(self.db.execute(f"SELECT count({date}) = count(*) FROM {quoted(self.table)}").get for date in dates)
+
+    def _adds_up(self, line: int, values: Sequence[Any]) -> bool:
+        """Each number is the sum of its column, from the top or from the total before."""
+        stated = {
+            name: float(value)
+            for name, kind, value in zip(self.header, self.types, values, strict=True)
+            if kind in _NUMERIC and _PLAIN.fullmatch(str(value))
+        }
+        if not any(stated.values()):
             return False
-        sql = f"SELECT total({quoted(column)}) FROM {quoted(self.table)} WHERE _rowid_ BETWEEN ? AND ?"
-        sums = (self.db.execute(sql, (start, line)).get for start in (self.last_total, 0))
-        stated = self.db.execute("SELECT CAST(? AS REAL)", (value,)).get
-        return any(math.isclose(total, stated, abs_tol=0.011) for total in sums)
+        sums = ", ".join(f"total({quoted(name)})" for name in stated)
+        sql = f"SELECT {sums} FROM {quoted(self.table)} WHERE _rowid_ > ? AND _rowid_ < ?"
+        return any(
+            all(map(partial(math.isclose, abs_tol=0.011), rows_of(self.db, sql, start, line)[0], stated.values()))
+            for start in (self.last_total, 0)
+        )

@@ -1,10 +1,13 @@
 """Settles how each column is read, with the help of its neighbours, and says what stays in doubt."""
 
+import re
 from dataclasses import dataclass
 
 from .columns import Column, Reading
 from .reader import Doubt
 
+# Among whole numbers, one like A17 shows that they are all references.
+_CODE = re.compile(r"[A-Z]+[-_/]?\d[\w-]*")
 # Beside one of these, a bare number means something else.
 _MEANINGFUL_UNITS = frozenset({"%", "CR", "DR", "Cr", "Dr"})
 
@@ -45,6 +48,9 @@ def _likely(column: Column) -> list[Reading]:
 
 def _verdict(column: Column, where: str, proven: set[str], separator: str, lenient: bool) -> Verdict:
     readings = [reading for reading in column.readings if reading.name in proven] or column.readings
+    if column.unread_amount:
+        found = f"{where} is kept as text, as amounts like {column.unread_amount!r} cannot be read"
+        return Verdict(None, Doubt(f'{found}: pass read_as="text" and convert them in SQL.'))
     if not readings:
         return Verdict()
     reading, note = readings[0], ""
@@ -69,6 +75,8 @@ def _verdict(column: Column, where: str, proven: set[str], separator: str, lenie
     if reading.first_failure is None:
         return Verdict(reading, note=note)
     line, text = reading.first_failure
+    if not (reading.is_date or reading.fractional) and _CODE.fullmatch(text):
+        return Verdict()
     kind = "date" if reading.is_date else "number"
     found = f"{where} has {reading.failures} cell(s) that are no {kind} like the rest, as {text[:60]!r} on line {line}"
     if lenient:

@@ -35,6 +35,7 @@ AMOUNTS = [
 ]
 ABOVE = [[], [["Statement"], []], [["Account", "12345"], ["From", "01/01/2024"], []], [["Details", "", "Values"]]]
 BELOW = [[], [["Total", "", "-45.89"]], [[], ["", "Closing balance", "9.00"]], [["End of statement"], ["", "", ""]]]
+BELOW += [[["", "", -45.89]]]
 
 
 @pytest.fixture
@@ -53,6 +54,7 @@ def test_a_bank_export_totals_the_same_however_it_is_spelled(
 ):
     text = io.StringIO()
     rows = [[day.strftime(date), payee, amount(value)] for day, payee, value in PAYMENTS]
+    below = [[amount(cell) if isinstance(cell, float) else cell for cell in row] for row in below]
     csv.writer(text, delimiter=separator, lineterminator=line_end).writerows(
         [*above, ["Date", "Payee", "Amount"], *rows, *below]
     )
@@ -77,8 +79,22 @@ def test_a_bank_export_totals_the_same_however_it_is_spelled(
         ("Item,Cost,Mass\n,$,kg\nTea,2,1", ["Item", "Cost", "Mass"], [["Tea", 2, 1]]),
         ("Item,Cost\nTea,n/a\nJam,3\nPie,4", ["Item", "Cost"], [["Tea", None], ["Jam", 3], ["Pie", 4]]),
         ("Item,Cost\nTea,2\nJam,3\nTotal,5", ["Item", "Cost"], [["Tea", 2], ["Jam", 3]]),
+        (
+            "Date,n,k\n2024-01-01,2,a\n2024-01-02,3,b\n2024-01-31,5,Sum",
+            ["Date", "n", "k"],
+            [["2024-01-01", 2, "a"], ["2024-01-02", 3, "b"]],
+        ),
+        ("Shop,n,Cost\nShell,1,50\nTotal,1,70", ["Shop", "n", "Cost"], [["Shell", 1, 50], ["Total", 1, 70]]),
+        ("Item,Cost\nTea,2\nJam,3\nPie,5", ["Item", "Cost"], [["Tea", 2], ["Jam", 3], ["Pie", 5]]),
         ("Item,Cost\nTea,2\nItem,Cost\nJam,3", ["Item", "Cost"], [["Tea", 2], ["Jam", 3]]),
         ("a,b,c,d,e\n1,,,,\n2,,,,\n3,x,y,z,w\n4,,,,", list("abcde"), None),
+        ("2024-01-02,,-3,,\n2024-01-03,B,-4,x,y\n2024-01-04,C,-4,x,y", [f"column{n}" for n in range(1, 6)], None),
+        ("_rowid_,rowid\n7,5\n7,5", ["_rowid__2", "rowid"], [[7, 5], [7, 5]]),
+        (
+            "Ref,Wert\n11,28.03.24\n12,29.03.24\nA17,",
+            ["Ref", "Wert"],
+            [["11", "2024-03-28"], ["12", "2024-03-29"], ["A17", None]],
+        ),
         ("zip,card\n01234,1234567890123456789", ["zip", "card"], [["01234", "1234567890123456789"]]),
         ("sort code,version\n20-12-34,1.2.10", ["sort code", "version"], [["20-12-34", "1.2.10"]]),
         ("Date,Year to date\n45293,45293", ["Date", "Year to date"], [["2024-01-02", 45293]]),
@@ -111,6 +127,7 @@ def test_the_table_is_found_and_its_values_keep_their_meaning(saved, query, text
         ('k,v\na,1\nb,"1,234"', "ambiguous", "decimal-point", 1234),
         ("k,v\na,1.5\nb,about 9\nc,2", "'about 9' on line 3", "lenient", 2),
         ("k,v\na,13/01/2024\nb,01/14/2024\nc,15/01/2024", "'01/14/2024' on line 3", "lenient", "2024-01-15"),
+        ("k;v\na;3,50 S\nb;7,00 H", "cannot be read", "text", "7,00 H"),
         ("k,v\na,$5\nb,€7", "mixes units", "text", "€7"),
         ("k,v\na,5.00\nb,7.00 CR", "mixes units", "text", "7.00 CR"),
         ("k,v\nShell,5\nTotal,70\nEsso,6", "Line 3.*looks like a total", "lenient", 70),
@@ -147,6 +164,7 @@ def test_a_running_total_is_exact(saved, query):
         ("", "bank.csv", "SELECT 1", "is empty"),
         ("a,b\n1,x\n2,Smith, Jo", "bank.csv", "SELECT 1", "Line 3 .* 3 fields"),
         ('a,b\n1,"open\n2,x', "bank.csv", "SELECT 1", "Line 2 .* never closed"),
+        ('a,b\n1,"open\n2,"x"\n', "bank.csv", "SELECT 1", "Line 2 .* never closed"),
         ("<html>", "bank.xls", "SELECT 1", "not a readable workbook"),
         ("a,b\n1,2", "bank.csv", 'SELECT sum("c") FROM bank', 'The columns are: "a", "b"'),
         ("a,b\n1,x", "bank.csv", "SELECT sum(b) FROM bank", "not a number"),
@@ -186,5 +204,5 @@ def test_each_sheet_of_a_workbook_is_a_table(tmp_path, query):
     assert query(path, BY_MONTH)["rows"] == TOTALS
     assert query(path, "SELECT bank.rowid, Kind FROM bank JOIN Kinds USING (Payee)")["rows"] == [[7, "home"]]
     described = asyncio.run(describe_database(str(path)))
-    assert described["tables"][1]["columns"] == {"Date": "DATE", "Payee": "TEXT", "Amount": "REAL"}
+    assert described["tables"][0]["columns"] == {"Date": "DATE", "Payee": "TEXT", "Amount": "REAL"}
     assert "line 9 (Total | -45.89)" in described["notes"][0]
