@@ -107,7 +107,6 @@ def detach() -> None:
 def prepare_daemon() -> None:
     import resource
 
-    os.umask(0o077)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10240)), hard))  # macOS allows 10,240 at most
 
