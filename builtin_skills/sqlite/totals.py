@@ -37,7 +37,10 @@ def is_suspect(row: list[Cell], header: list[str]) -> bool:
 
 
 def _is_lone(row: Sequence[Cell]) -> bool:
-    return len(row) > 1 and row.count(None) == len(row) - 1 and any(kind_of(cell) == "text" for cell in row)
+    """Words with nothing beside them. A reference such as A17 is not words."""
+    if len(row) == 1 or row.count(None) != len(row) - 1:
+        return False
+    return any(kind_of(cell) == "text" and (" " in str(cell) or str(cell).isalpha()) for cell in row)
 
 
 def _only_amounts(row: list[Cell], label: str) -> bool:
