@@ -9,6 +9,13 @@ from .agenda import Event
 from .times import DAY, Span, invalid, parse, user_zone
 
 
+class _Text(icalendar.vText):
+    """The library's own escaping turns the backslash and N of a path like C:\\New into a line break."""
+
+    def to_ical(self) -> bytes:
+        return rb"\\".join(icalendar.vText(part).to_ical() for part in self.split("\\"))
+
+
 def drafted(title: str, start: str, end: str, calendar: str, location: str, notes: str) -> Event:
     if not title.strip():
         raise invalid("The event needs a title.")
@@ -36,7 +43,7 @@ def as_ical(event: Event) -> tuple[str, bytes]:
         entry.add(name, when.date() if event.span.all_day else when.astimezone(UTC))
     for name, text in ("SUMMARY", event.title), ("LOCATION", event.location), ("DESCRIPTION", event.notes):
         if text:
-            entry.add(name, text)
+            entry.add(name, _Text(text))
     document = icalendar.Calendar()
     document.add("VERSION", "2.0")
     document.add("PRODID", "-//skillsyncd//calendar//EN")

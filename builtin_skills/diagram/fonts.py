@@ -23,7 +23,7 @@ def font_for(source: str) -> tuple[str | None, str]:
             best, missing = file, lacks
         if not missing:
             break
-    return best and _family(best), "".join(map(chr, sorted(missing)))
+    return _family(best) if best else None, "".join(map(chr, sorted(missing)))
 
 
 @cache

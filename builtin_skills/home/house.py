@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from typing import Any
@@ -14,12 +15,17 @@ from .connection import Link
 
 _SECURE_KINDS = ("lock", "alarm_control_panel", "script")
 _WAYS_IN = {"garage", "gate", "door"}
-_SUMMARY = {
-    "current_position": "{}% open",
-    "percentage": "speed {}%",
-    "current_temperature": "now {}°",
-    "temperature": "set to {}°",
-    "media_title": "{}",
+# By kind, as an attribute's name and type mean something only within one.
+_SUMMARY: dict[str, dict[str, Callable[[Any], str]]] = {
+    "light": {
+        "brightness": lambda value: f"brightness {value / 255:.0%}",
+        "color_temp_kelvin": "{}K".format,
+        "rgb_color": lambda channels: "#" + "".join(f"{int(channel):02x}" for channel in channels),
+    },
+    "cover": {"current_position": "{:g}% open".format},
+    "fan": {"percentage": "speed {:g}%".format},
+    "climate": {"current_temperature": "now {:g}°".format, "temperature": "set to {:g}°".format},
+    "media_player": {"volume_level": lambda value: f"volume {float(value):.0%}", "media_title": str},
 }
 
 
@@ -70,15 +76,10 @@ class Device:
         parts = [f"{self.state} {unit}".strip()]
         if self.kind == "scene" and self.state != "unavailable":
             parts = ["not used yet" if self.state == "unknown" else f"last activated {self.state[:19]}Z"]
-        if self.kind == "light" and get("brightness") is not None:
-            parts.append(f"brightness {get('brightness', 0) / 255:.0%}")
-        if get("color_temp_kelvin"):
-            parts.append(f"{get('color_temp_kelvin')}K")
-        elif self.kind == "light" and get("rgb_color"):
-            parts.append("#" + "".join(f"{int(channel):02x}" for channel in get("rgb_color", ())))
-        if get("volume_level") is not None:
-            parts.append(f"volume {float(get('volume_level', 0)):.0%}")
-        parts += [text.format(_plain(get(name))) for name, text in _SUMMARY.items() if get(name) is not None]
+        for name, describe in _SUMMARY.get(self.kind, {}).items():
+            # Home Assistant does not enforce the types, and one odd device must not break a list of all.
+            with suppress(TypeError, ValueError):
+                parts += [] if get(name) is None else [describe(get(name))]
         return one_line(", ".join(parts))
 
     def line(self) -> str:
@@ -126,10 +127,6 @@ def _is_secure(device: Device) -> bool:
         # Many doors and gates are a plain relay, which only its name gives away.
         return bool(named & {"door", "gate", "opener", "lock", "unlock"}) and not named & {"light", "lamp", "child"}
     return device.kind in _SECURE_KINDS
-
-
-def _plain(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def local_time(stamp: str, zone: tzinfo) -> str:

@@ -14,6 +14,7 @@ _OTHER_WORDS_FOR_KINDS = {
     "media": "media_player",
     "alarm": "alarm_control_panel",
 }
+_SENSING = ("sensor", "binary_sensor", "event", "camera")
 _MAX_CANDIDATES = 20
 
 
@@ -30,6 +31,8 @@ def the_one(
     said = _said(name)
     by_id = [device for device in devices if device.id == name.strip().lower()]
     exact = [d for d in devices if said in (_said(d.name), _said(f"{d.area} {d.name}"))]
+    # "Front Door" may be the contact sensor beside the "Front Door Lock".
+    exact = [device for device in exact if suits(device) or device.kind not in _SENSING]
     partial = _having_words(devices, name)
     prominent = [device for device in partial if not device.background]
     # A whole name is never passed over for a partial one because its device cannot do what is asked.

@@ -52,8 +52,8 @@ def preview_mail(to: list[str], subject: str, body: str, cc: list[str] | None = 
 @setup_check
 def log_in() -> str:
     from .letter import own_address
-    from .smtp import session
+    from .smtp import try_sender
 
     sender = own_address()
-    with session(sender.addr_spec):
-        return f"Connected. Mail will be sent as {sender}."
+    try_sender(sender.addr_spec)
+    return f"Connected. Mail will be sent as {sender}."

@@ -24,7 +24,7 @@ _GREETING = "[127.0.0.1]"
 def send(letter: Letter) -> None:
     """To every recipient or to none: smtplib's `sendmail` would go ahead when only some are refused."""
     message = letter.as_bytes()
-    with session(letter.sender.addr_spec) as server:
+    with _session(letter.sender.addr_spec) as server:
         if letter.needs_utf8 and not server.has_extn("smtputf8"):
             raise ToolError("The mail server takes only ASCII before the @ of an address. Nothing was sent.")
         _check(server.mail(letter.sender.addr_spec, ["SMTPUTF8"] if letter.needs_utf8 else []), "the sender")
@@ -42,8 +42,14 @@ def send(letter: Letter) -> None:
         _check(reply, "the message")
 
 
+def try_sender(sender: str) -> None:
+    """Goes as far as naming the sender, which is where a server that wants a login says so."""
+    with _session(sender) as server:
+        _check(server.mail(sender, [] if sender.isascii() else ["SMTPUTF8"]), "the sender")
+
+
 @contextmanager
-def session(sender: str) -> Iterator[smtplib.SMTP]:
+def _session(sender: str) -> Iterator[smtplib.SMTP]:
     """Encrypted and logged in. Only a server on this machine may go without TLS."""
     address = parse_address(setting("server", ""), _PORTS, "smtp.example.com:587")
     port = address.port or _PORTS[address.scheme or "smtp"]

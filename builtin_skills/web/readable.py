@@ -15,8 +15,8 @@ from .download import Download
 _TEXT_TYPES = re.compile(r"text/.*|application/(.*\+)?(json|xml|javascript|yaml|toml)|")
 _UNSEEN = ("head", "script", "style", "template", "svg", etree.Comment)
 _BLOCKS = "p div br li dt dd tr pre h1 h2 h3 h4 h5 h6 section article aside nav header footer blockquote figcaption"
-# The extractor's time grows faster than a page does.
-_MAX_ARTICLE_ELEMENTS = 40_000
+# The extractor needs some 3 KB of memory an element.
+_MAX_ARTICLE_ELEMENTS = 100_000
 _pdfium = threading.Lock()  # PDFium is not thread-safe.
 
 

@@ -5,12 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from builtin_skills.calendar.caldav import Account
 from builtin_skills.calendar.free_time import free_stretches
 from builtin_skills.calendar.skill import add_event, find_free_slot, list_events, log_in, preview_event, remove_event
 from builtin_skills.calendar.times import Span
 from skillsyncd import Granted, ToolError
+from skillsyncd.authoring.errors import AccessNeeded
 from skillsyncd.authoring.host import Host, hosted_by
 from tests.support.parts.radicale import radicale
+from tests.support.parts.website import Reply, website
 
 
 @pytest.fixture(scope="module")
@@ -174,3 +177,31 @@ def test_the_preview_points_out_what_the_event_overlaps():
 def test_a_doubtful_event_is_refused_with_the_cause(arguments, cause):
     with pytest.raises(ToolError, match=cause):
         preview_event(**{"title": "Lunch", "start": "2027-03-01T12:00", "calendar": "Home"} | arguments)
+
+
+@pytest.mark.parametrize("title", [r"C:\New\notes", "50%2C off", '"a": b'])
+def test_a_title_comes_back_as_typed(host, title):
+    add_event(title, "2027-09-06", calendar="Home")
+    listed = rows(list_events("2027-09-06"))
+    remove_event(host.undo_state)
+    assert listed == [f"Mon 2027-09-06 all day: {title} [Home]"]
+
+
+@pytest.mark.parametrize("line", ["DTSTART:soon", "DTSTART:20270301T100000Z\nRRULE:FREQ=OFTEN", "SUMMARY:No start"])
+def test_an_entry_that_cannot_be_read_is_counted_and_hides_no_other(monkeypatch, line):
+    """Radicale stores no such entry, so it is slipped into its answer."""
+    stored = Account.events
+    broken = f"BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:x\n{line}\nEND:VEVENT\nEND:VCALENDAR\n"
+    monkeypatch.setattr(Account, "events", lambda *arguments: [broken, *stored(*arguments)])
+    *events, warning = rows(list_events("2027-03-01", "2027-03-01", calendar="Work"))
+    assert len(events) == 2
+    assert warning == "[1 of the entries in Work cannot be read and are not counted.]"
+
+
+@pytest.mark.parametrize(("scheme", "outcome"), [("https", AccessNeeded), ("http", ToolError)])
+def test_the_password_follows_a_redirect_only_to_a_granted_host_with_tls(host, scheme, outcome):
+    with website() as site, pytest.raises(outcome, match="localhost"):
+        site.pages["/"] = Reply(status=301, headers={"Location": f"{scheme}://localhost:{site.port}/dav"})
+        host.settings["url"] = site.url
+        list_events()
+    assert site.requests == ["/"]

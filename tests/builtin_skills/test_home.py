@@ -85,6 +85,19 @@ def test_the_kitchen_light_is_turned_off_and_undo_brings_back_its_brightness(run
     assert house.state("light.kitchen_light")["attributes"]["brightness"] == 77
 
 
+def test_undo_brings_back_a_colour(run, house, host):
+    house.call("light.turn_on", "light.counter_strip", rgb_color=[255, 0, 0], brightness=10)
+    run(skill.control_device("set", "counter strip", color="#00f", level=90))
+    assert undo(run, host).endswith("on, brightness 4%, #ff0000")
+
+
+def test_a_sensor_of_the_same_name_or_with_odd_attributes_is_not_in_the_way(run, house):
+    attributes = {"friendly_name": "Coffee", "temperature": 80, "volume_level": "full"}
+    house.rest("POST", "/api/states/sensor.coffee", json={"state": "hot", "attributes": attributes})
+    assert run(skill.get_device_state("coffee")).startswith("Coffee (sensor.coffee): hot\n")
+    assert run(skill.preview_control("turn_on", "coffee")).scope == "switch.coffee_maker"
+
+
 def test_undo_leaves_a_device_that_was_changed_since(run, house, host):
     run(skill.control_device("set", "kitchen light", level=40))
     house.call("light.turn_on", "light.kitchen_light", brightness=255)

@@ -112,3 +112,14 @@ def test_logging_in_needs_a_trusted_certificate_and_the_right_password(tmp_path,
         monkeypatch.setenv("MAIL_PASSWORD", password)
         send_mail(["a@example.test"], "Hi", "Hi")
     assert len(mailbox.envelopes) == 1
+
+
+def test_setup_notices_a_server_that_wants_a_login(tmp_path, monkeypatch):
+    certificate = Certificate(tmp_path, HOST)
+    certificate.trust(monkeypatch)
+    with (
+        smtp_server(login=("ada", "secret"), starttls=certificate.context) as mailbox,
+        account(f"{HOST}:{mailbox.port}"),
+        pytest.raises(ToolError, match="Authentication required"),
+    ):
+        log_in()

@@ -30,6 +30,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(reply.body.encode() if isinstance(reply.body, str) else reply.body)
 
+    def do_PROPFIND(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.do_GET()
+
     def log_message(self, *_):
         pass
 
