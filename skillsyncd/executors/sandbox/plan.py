@@ -2,12 +2,13 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from skillsyncd.executors.sandbox.confinement import Confinement, beneath
 from skillsyncd.executors.sandbox.essentials import WRITABLE_DEVICES, readable_essentials
-from skillsyncd.executors.sandbox.protected import links_on_the_way, protected
+from skillsyncd.executors.sandbox.protected import folded, links_on_the_way, protected
 from skillsyncd.records.access import Access, real_path
 from skillsyncd.store.locations import Locations
 
@@ -33,9 +34,9 @@ def plan(
     return Confinement(
         read=tuple(dict.fromkeys([*read, *map(os.path.realpath, own_read)])),
         write=tuple(dict.fromkeys([*write, *map(os.path.realpath, own_write), *WRITABLE_DEVICES])),
-        listed=tuple(path for path in readable if path in above_sealed),
-        sealed=tuple(guarded.sealed),
-        frozen=tuple(guarded.frozen),
+        listed=tuple(path for path in readable if folded(path) in above_sealed),
+        sealed=tuple(filter(_is_text, guarded.sealed)),
+        frozen=tuple(filter(_is_text, guarded.frozen)),
         network=access.network,
         memory_mb=memory_mb,
     )
@@ -122,7 +123,7 @@ def _on_a_drive(path: str) -> bool:
 
 def _ancestors(paths: Iterable[str]) -> set[str]:
     found: set[str] = set()
-    for path in paths:
+    for path in map(folded, paths):
         while (path := os.path.dirname(path)) not in found:
             found.add(path)
     return found
@@ -131,13 +132,22 @@ def _ancestors(paths: Iterable[str]) -> set[str]:
 def _carve(roots: Iterable[str], above: set[str], excluded: Callable[[str], str | None]) -> Iterator[str]:
     """Rules only allow, so a folder `above` something protected is replaced by its other children."""
     for root in roots:
-        if root not in above:
+        if folded(root) not in above:
             yield root
             continue
-        # A rule on a link would open its target.
         with contextlib.suppress(OSError), os.scandir(root) as entries:
-            children = [entry.path for entry in entries if not entry.is_symlink() and not excluded(entry.path)]
+            children = [entry.path for entry in entries if _inherits_grant(entry) and not excluded(entry.path)]
             yield from _carve(children, above, excluded)
+
+
+def _inherits_grant(entry: os.DirEntry[str]) -> bool:
+    # A rule on a link would open its target, and one on /dev whole disks.
+    return not entry.is_symlink() and entry.path != "/dev" and _is_text(entry.name)
+
+
+def _is_text(path: str) -> bool:
+    """A name that is not UTF-8 cannot be sent to the worker."""
+    return not re.search("[\udc80-\udcff]", path)
 
 
 def _inside(folder: str, kinds: dict[str, str]) -> str:

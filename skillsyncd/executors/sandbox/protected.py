@@ -38,6 +38,7 @@ _SEALED = {
     "other programs' memory, terminals and sockets": [
         ("/", ["proc/kcore", "run/user", "dev/shm", "dev/pts", "dev/input", "dev/uinput", "dev/mem"]),
     ],
+    "a second way into the whole disk": [("/", ["System/Volumes/Data"] if sys.platform == "darwin" else [])],
 }
 _FROZEN = {
     "files that run when you log in or open a shell": [
@@ -132,8 +133,15 @@ def _places(usual: str) -> Iterator[str]:
                 yield place
 
 
+def folded(path: str) -> str:
+    """On a Mac, ~/.SSH is ~/.ssh."""
+    return path.casefold() if sys.platform == "darwin" else path
+
+
 def _kind(path: str, kinds: dict[str, str]) -> str | None:
-    return kinds.get(root_of(path, kinds) or "")
+    if sys.platform == "darwin":
+        kinds = {folded(known): kind for known, kind in kinds.items()}
+    return kinds.get(root_of(folded(path), kinds) or "")
 
 
 def _spellings(path: str, real_folders: dict[str, str]) -> list[str]:

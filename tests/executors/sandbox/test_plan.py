@@ -1,9 +1,10 @@
 import os
 
+import msgspec
 import pytest
 
 from skillsyncd.clients.catalog import CLIENTS
-from skillsyncd.executors.sandbox.confinement import beneath
+from skillsyncd.executors.sandbox.confinement import Confinement, beneath
 from skillsyncd.executors.sandbox.plan import exclusions, plan, refusal
 from skillsyncd.records.access import Access
 from skillsyncd.store.locations import Locations
@@ -76,6 +77,12 @@ def test_a_skill_cannot_move_its_grant_by_replacing_a_folder_with_a_link(home):
     assert f"Grant {home / 'dotfiles'} instead" in exclusions(Access(**grant), Locations.find())[0]
 
 
+def test_a_name_that_is_not_utf8_does_not_stop_a_worker_from_starting(home):
+    (home / os.fsdecode(b"caf\xe9")).touch()
+    confinement = planned(write=("~",))
+    assert msgspec.json.decode(msgspec.json.encode(confinement), type=Confinement) == confinement
+
+
 def test_a_granted_link_stands_for_its_target(home):
     (home / "shortcut").symlink_to("Notes")
     assert rules_in(home, planned(write=("~/shortcut",)).write) == ["Notes"]
@@ -90,9 +97,10 @@ def test_what_is_granted_for_writing_is_made_if_missing(home):
     assert not (home / ".aws").exists()
 
 
-def test_a_grant_of_everything_leaves_other_processes_closed(home):
+def test_a_grant_of_everything_leaves_other_processes_and_devices_closed(home):
     confinement = planned(read=("/",))
     assert not beneath("/proc/1/environ", confinement.read)
+    assert rules_in("/dev", confinement.read) == ["random", "urandom"]
     assert not beneath(str(home / ".ssh"), confinement.read)
     assert beneath(str(home / "Notes"), confinement.read)
 
