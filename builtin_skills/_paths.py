@@ -58,11 +58,10 @@ def _under_grant(relative: Path, write: bool, must_exist: bool) -> Path:
         if relative.parts and _composed(relative.parts[0]) == _composed(root.name)
     ]
     places = inside + by_name
-    found = [place for place in places if os.path.lexists(place)]
-    if not found and not must_exist and write:
+    if write and not must_exist and not any(map(os.path.lexists, places)):
         places = [place for place in places if any(place.is_relative_to(root) for root in granted().write)]
-    found = found or [place for place in places if os.path.isdir(place.parent)] or places
-    distinct = list({_real(place): place for place in found}.values())
+    fewest = min(map(_missing_names, places), default=0)
+    distinct = list({_real(place): place for place in places if _missing_names(place) == fewest}.values())
     if len(distinct) == 1:
         return distinct[0]
     if not distinct:
@@ -72,6 +71,10 @@ def _under_grant(relative: Path, write: bool, must_exist: bool) -> Path:
         advice = hints[0] if hints else "Use search_files, or start the path with / or ~/."
         raise ToolError(f"{relative} is in none of the granted folders ({', '.join(map(str, roots))}). {advice}")
     raise ToolError(f"{relative} is ambiguous: it could be {' or '.join(map(str, distinct))}. Give the full path.")
+
+
+def _missing_names(path: Path) -> int:
+    return sum(not os.path.lexists(place) for place in (path, *path.parents))
 
 
 def _as_stored(path: Path) -> Path:

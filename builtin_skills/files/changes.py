@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +53,7 @@ def plan_write(spelling: str, content: str, append: bool) -> Change:
     path = _target(spelling, must_exist=False)
     if not path.exists():
         return _change(spelling, path, content, diff("", content), "Created")
-    if not append and path.stat().st_size > MOST_EDITED_BYTES:
+    if not append and _is_opaque(path):
         return _change(spelling, path, content, f"@@ replaces all that is there @@\n{diff('', content)}", "Replaced")
     before = _stored_text(path)
     if append:
@@ -75,7 +76,8 @@ def plan_edit(spelling: str, old: str, new: str, replace_all: bool) -> Change:
 
 
 def _target(spelling: str, must_exist: bool) -> Path:
-    path = resolve(spelling, write=True, must_exist=must_exist)
+    """What cannot be written is refused before the user is asked for its folder."""
+    path = Path(os.path.realpath(locate(spelling, write=True, must_exist=must_exist)))
     if path.suffix.lower() in documents.PACKED | documents.PICTURES:
         raise ToolError(f"A {path.suffix} file is not plain text, so text would ruin it: write .md, .txt or .csv.")
     if path.exists():
@@ -83,7 +85,13 @@ def _target(spelling: str, must_exist: bool) -> Path:
         # Renaming over the file would succeed, against its owner's plain wish.
         if not path.stat().st_mode & stat.S_IWUSR:
             raise ToolError(f"{shown(path)} is marked read-only: the user can allow changes with chmod u+w.")
-    return path
+    return resolve(spelling, write=True, must_exist=must_exist)
+
+
+def _is_opaque(path: Path) -> bool:
+    """Too long to compare, or not text: it has no lines to show and no style to keep."""
+    with open(path, "rb") as file:
+        return b"\0" in file.read(8192) or path.stat().st_size > MOST_EDITED_BYTES
 
 
 def _stored_text(path: Path) -> str:

@@ -98,6 +98,13 @@ def test_writing_and_appending_keep_the_bom_and_line_endings(put):
     assert path.read_bytes() == BOM + b"b\r\nc\r\nd\r\n"
 
 
+def test_a_binary_file_lends_no_style_to_what_replaces_it(put):
+    path = put("a.dat", b"\0\r\xff\r")
+    assert "replaces all that is there" in skill.preview_write("a.dat", "a\n").text
+    write_file("a.dat", "a\n")
+    assert path.read_bytes() == b"a\n"
+
+
 @pytest.mark.parametrize("mode", [0o755, 0o600])
 def test_the_mode_survives(put, mode):
     path = put("a.sh", "a")

@@ -67,6 +67,14 @@ def test_a_new_relative_file_goes_to_the_one_writable_folder(put, host, folder):
     assert (folder / "new.txt").read_text() == "x"
 
 
+def test_a_new_relative_file_goes_where_most_of_its_path_exists(put, host, folder):
+    work = put("../Work/plans/a.txt").parent.parent.resolve()
+    host.granted = Granted((folder, work), (folder, work))
+    write_file("plans/2027/b.txt", "b")
+    write_file("Notes/new/c.txt", "c")
+    assert (work / "plans/2027/b.txt").exists() and (folder / "new/c.txt").exists()
+
+
 def test_only_a_bare_tilde_is_the_home_folder(put, folder):
     put("~old/a.txt", "old")
     put("~root/a.txt", "not root's")
@@ -88,6 +96,8 @@ def test_a_path_outside_the_grant_asks_for_its_folder_alone(put, folder):
 def test_a_mistyped_path_asks_for_nothing(host):
     with pytest.raises(ToolError, match="Docments does not exist"):
         read_file("~/Docments/a.txt")
+    with pytest.raises(ToolError, match="is a folder"):
+        write_file("~/Notes", "x")
 
 
 @pytest.mark.parametrize("spelling", ["", " ", "a\0b", "a/" * 3000])
