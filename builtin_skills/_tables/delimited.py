@@ -41,8 +41,8 @@ def _opened(path: Path, encoding: str) -> Iterator[TextIO]:
             yield file
     except UnicodeError:
         raise ToolError(
-            f"{path.name} is not {encoding.removesuffix('-sig')} text: save it as CSV UTF-8, or give query_database "
-            'its encoding, such as read_as="cp1252" (Western Windows) or read_as="utf-16".'
+            f"{path.name} is not {encoding.removesuffix('-sig')} text: save it as CSV UTF-8, or name its encoding, "
+            "such as cp1252 (Western Windows) or utf-16, as read_as in query_database or encoding in read_file."
         ) from None
 
 

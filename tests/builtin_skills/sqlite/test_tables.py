@@ -180,7 +180,7 @@ def test_a_bad_file_or_query_gets_its_cause(saved, query, text, name, sql, messa
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_asked_for_and_never_guessed(saved, query, encoding):
     path = saved("a,b\nCafé,1", encoding=encoding)
-    with pytest.raises(ToolError, match=f'read_as="{encoding}"'):
+    with pytest.raises(ToolError, match=f"{encoding}.*read_as"):
         query(path, "SELECT a FROM bank")
     assert query(path, "SELECT a FROM bank", read_as=encoding)["rows"] == [["Café"]]
 
