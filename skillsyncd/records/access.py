@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from skillsyncd.authoring.hosts import ANY_PUBLIC_HOST, names_host
 
@@ -39,6 +39,9 @@ class Access(Struct, frozen=True, omit_defaults=True):
             calls=tuple(name for name in self.calls if name not in grant.calls),
             triggers=tuple(name for name in self.triggers if name not in grant.triggers),
         )
+
+    def without_writing(self) -> "Access":
+        return structs.replace(self, read=self.read + self.write, write=()) if self.write else self
 
     def in_words(self) -> list[str]:
         any_host = "connect to any host on the internet"

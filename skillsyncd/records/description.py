@@ -22,6 +22,8 @@ class ToolSpec(Struct, frozen=True, omit_defaults=True):
     cache: float | None = None
     cost: str = ""
     aliases: dict[str, str] = {}
+    listed: bool = True
+    """False for a tool that results point to, and that is reached through call_tool."""
 
 
 class ResourceSpec(Struct, frozen=True, omit_defaults=True):

@@ -14,6 +14,9 @@ Names = tuple[str, ...] | str
 
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_MEMORY_MB = 512
+# A skill gets up to this much just by requesting it.
+UNASKED_TIMEOUT = 600.0
+UNASKED_MEMORY_MB = 2048
 
 
 def _listed(names: Names) -> tuple[str, ...]:
@@ -61,3 +64,15 @@ class Manifest(Permissions, frozen=True, forbid_unknown_fields=True, omit_defaul
     setup: tuple[SetupQuestion, ...] = ()
     options: dict[str, Any] = {}
     """What only the skill's kind understands."""
+
+
+class GrantRequest(Struct, frozen=True, omit_defaults=True):
+    """What a skill wants and does not have."""
+
+    access: Access = Access()
+    timeout: float | None = None
+    memory_mb: int | None = None
+    unsandboxed: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.access or self.timeout or self.memory_mb or self.unsandboxed)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 Remember = Literal["once", "hour", "always"]
+QuestionKind = Literal["write", "grant"]
 
 
 class Question(Struct, frozen=True, kw_only=True):
@@ -12,7 +13,7 @@ class Question(Struct, frozen=True, kw_only=True):
     """The id of the call that waits for the answer."""
     nonce: str
     """Names this very question: a call that asks again has a new one."""
-    kind: Literal["write", "grant"]
+    kind: QuestionKind
     title: str
     client: str
     skill: str

@@ -21,10 +21,17 @@ class _JsonLines(logging.Formatter):
 
 
 def log_to(path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
     handler = RotatingFileHandler(path, maxBytes=5_000_000, backupCount=3, encoding="utf-8")
     handler.setFormatter(_JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("skillsyncd").setLevel(logging.INFO)
     logging.captureWarnings(True)
     logging.raiseExceptions = False  # a full disk must not also fill the start-up log
+
+
+def erase_log(path: Path) -> None:
+    """It has what skills printed."""
+    for rotated in path.parent.glob(f"{path.name}.*"):
+        rotated.unlink()
+    path.write_bytes(b"")

@@ -8,28 +8,39 @@ import msgspec
 
 from skillsyncd.authoring.hosts import ANY_PUBLIC_HOST
 from skillsyncd.records.access import Access
-from skillsyncd.records.manifest import Permissions
+from skillsyncd.records.manifest import GrantRequest, Permissions
 from skillsyncd.records.questions import Standing
 from skillsyncd.store.config import Config, Table, table_at
 
 
-def grant(config: Config, skill: str, access: Access, **values: Any) -> None:
-    """Add to what the skill may do, and set other keys of its table."""
+def grant(config: Config, skill: str, request: GrantRequest, settings: dict[str, Any] | None = None) -> None:
+    """Add to what the skill may do, and replace its settings."""
 
     def change(document: Table) -> None:
         table = table_at(document, "skills", skill)
-        _extend(table, access)
-        table.update(values)
+        _write(table, request)
+        if request.unsandboxed:
+            table["unsandboxed"] = True
         if "declined" in table:
-            still = msgspec.convert(table.pop("declined").unwrap(), Permissions).access.beyond(access)
+            still = msgspec.convert(table.pop("declined").unwrap(), Permissions).access.beyond(request.access)
             if still:
                 _extend(table_at(table, "declined"), still)
+        if settings is not None:
+            kept = table_at(table, "settings")
+            for name in kept.keys() - settings.keys():
+                del kept[name]
+            kept.update(settings)
 
     config.edit(change)
 
 
-def decline(config: Config, skill: str, access: Access) -> None:
-    config.edit(lambda document: _extend(table_at(document, "skills", skill, "declined"), access))
+def decline(config: Config, skill: str, request: GrantRequest) -> None:
+    config.edit(lambda document: _write(table_at(document, "skills", skill, "declined"), request))
+
+
+def _write(table: Table, request: GrantRequest) -> None:
+    _extend(table, request.access)
+    table.update({key: getattr(request, key) for key in ("timeout", "memory_mb") if getattr(request, key)})
 
 
 def revoke(config: Config, skill: str) -> None:

@@ -60,7 +60,9 @@ class Secrets:
     async def get(self, name: str) -> str:
         value = await self._operate("get", name)
         if value is None:
-            raise Failure("tool_error", f"The secret {name} is not set: the user can run `skillsyncd secret set {name}`.")
+            raise Failure(
+                "tool_error", f"The secret {name} is not set: the user can run `skillsyncd secret set {name}`."
+            )
         self.notice(name, value)
         return value
 

@@ -126,6 +126,9 @@ class LineChannel:
         self._take_lines(start)
         return True
 
+    def unfinished_line(self) -> list[bytes]:
+        return [self._buffer[: self._filled]] if self._filled and not self.closed else []
+
     def _take_lines(self, search_from: int) -> None:
         if self.closed:
             return

@@ -9,9 +9,9 @@ from skillsyncd.system import native
 
 
 async def run_command(
-    command: Sequence[str], *, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    command: Sequence[str], *, stdin: bytes = b"", env: Mapping[str, str] | None = None, grace: float = 0
 ) -> subprocess.CompletedProcess[bytes]:
-    """Cancelling kills the program and its children."""
+    """Cancelling kills the program and its children: at once, or if it has not left `grace` seconds after SIGTERM."""
     loop = asyncio.get_running_loop()
     pipe = subprocess.PIPE
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True)
@@ -26,6 +26,10 @@ async def run_command(
     try:
         stdout, stderr = await asyncio.shield(ended)
     except asyncio.CancelledError:
-        native.kill_group(process.pid)
+        if grace:
+            process.terminate()
+            await asyncio.wait([ended], timeout=grace)
+        if not ended.done():
+            native.kill_group(process.pid)
         raise
     return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)

@@ -10,12 +10,12 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
-def fastest_loop() -> asyncio.AbstractEventLoop:
-    if sys.platform == "win32":
-        return asyncio.SelectorEventLoop()  # the default loop there cannot wait on descriptors
+if sys.platform == "win32":
+    fastest_loop = asyncio.SelectorEventLoop  # the default loop there cannot wait on descriptors
+else:
     import uvloop
 
-    return uvloop.new_event_loop()
+    fastest_loop = uvloop.new_event_loop
 
 
 class Tasks:

@@ -1,0 +1,65 @@
+"""A worker's first steps. Nothing of the skill's, not even a dependency, is imported before the sandbox is on."""
+
+import faulthandler
+import os
+import site
+import socket
+import sys
+import time
+
+import msgspec
+
+from skillsyncd.executors.runtime.messages import Start
+from skillsyncd.executors.sandbox.confine import confine
+from skillsyncd.system import native
+
+_decode_start = msgspec.json.Decoder(Start).decode
+
+
+def boot(main: socket.socket, side: socket.socket) -> None:
+    for each in (main, side):
+        each.set_inheritable(False)
+    line, descriptors = (side.recv(65536), []) if sys.platform == "win32" else native.receive(side, 65536)
+    while line and not line.endswith(b"\n") and (more := side.recv(65536)):
+        line += more
+    if not line:
+        os._exit(0)
+    start = _decode_start(line)
+    os.environ.update(start.environment)
+    if sys.platform != "win32":
+        time.tzset()
+    os.chdir(start.data)
+    if start.confinement:
+        confine(start.confinement, socket.socket(fileno=descriptors[0]))
+    if start.command:
+        os.dup2(main.fileno(), 0)
+        os.dup2(main.fileno(), 1)
+        os.execvp(start.command[0], start.command)
+    faulthandler.enable()
+    sys.dont_write_bytecode = True
+    _extend_path(start)
+    from skillsyncd.executors.runtime.serving import serve
+
+    serve(start, main, side)
+    os._exit(0)
+
+
+def _extend_path(start: Start) -> None:
+    """The skill's modules and dependencies come before skillsyncd's own, and after the standard library."""
+    ours = {*site.getsitepackages(), site.getusersitepackages()}
+    position = next((index for index, folder in enumerate(sys.path) if folder in ours), len(sys.path))
+    folders = [os.path.dirname(start.entry)] if os.path.basename(start.entry) == "skill.py" else []
+    sys.path[position:position] = [*folders, start.packages] if start.packages else folders
+    if start.packages:
+        site.addsitedir(start.packages)
+        if "pydantic" not in sys.modules:
+            sys.modules.pop("typing_extensions", None)  # a spawned worker is to get the skill's own
+
+
+if __name__ == "__main__":
+    if sys.platform == "win32":
+        import base64
+
+        boot(*(socket.fromshare(base64.b64decode(word)) for word in sys.stdin.readline().split()))
+    else:
+        boot(socket.socket(fileno=3), socket.socket(fileno=4))

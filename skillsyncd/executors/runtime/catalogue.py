@@ -1,0 +1,86 @@
+"""The marked functions of a loaded skill."""
+
+import inspect
+import re
+from types import ModuleType
+
+from skillsyncd.authoring.decorators import MARK, Function, PromptMark, ResourceMark, SetupCheckMark, ToolMark
+from skillsyncd.authoring.errors import ToolError
+from skillsyncd.executors.runtime.signatures import Signature
+from skillsyncd.records.description import Description, PromptSpec, ResourceSpec, ToolSpec
+
+
+class Catalogue:
+    def __init__(self, module: ModuleType) -> None:
+        self._summary = (inspect.getdoc(module) or "").partition("\n\n")[0]
+        self._signatures: dict[str, Signature] = {}
+        for value in list(vars(module).values()):
+            if (inspect.isfunction(value) or hasattr(type(value), "cache_info")) and hasattr(value, MARK):
+                name = "" if isinstance(getattr(value, MARK), SetupCheckMark) else value.__name__
+                self._signatures[name] = Signature(value)
+
+    def __getitem__(self, name: str) -> Signature:
+        """The set-up check is under the empty name."""
+        try:
+            return self._signatures[name]
+        except KeyError:
+            raise ToolError(f"The skill no longer defines {name or 'a set-up check'}.", code="unavailable") from None
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._signatures
+
+    def describe(self) -> Description:
+        specs: list[ToolSpec | ResourceSpec | PromptSpec] = []
+        left_out = []
+        for name, signature in self._signatures.items():
+            try:
+                if name:
+                    specs.append(_spec(name, signature))
+            except Exception as error:
+                reason = str(error).partition("\n")[0].partition(" Set `arbitrary_types")[0]
+                left_out.append(f"{name} (line {_line_of(signature.function)}) is left out: {reason}")
+        return Description(
+            self._summary,
+            tuple(each for each in specs if isinstance(each, ToolSpec)),
+            tuple(each for each in specs if isinstance(each, ResourceSpec)),
+            tuple(each for each in specs if isinstance(each, PromptSpec)),
+            tuple(left_out),
+        )
+
+
+def _spec(name: str, signature: Signature) -> ToolSpec | ResourceSpec | PromptSpec:
+    function = signature.function
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError("it yields; return the result instead, and report along the way with progress()")
+    text, schema = signature.documented()
+    mark = getattr(function, MARK)
+    if isinstance(mark, PromptMark):
+        return PromptSpec(name, text, schema)
+    if isinstance(mark, ResourceMark):
+        if missing := set(schema.get("required", ())) - set(re.findall(r"\w+", " ".join(mark.uri.split("{")[1:]))):
+            raise TypeError(f"its URI has no {{{missing.pop()}}}")
+        return ResourceSpec(name, mark.uri, text, mark.mime_type)
+    assert isinstance(mark, ToolMark)
+    if mark.cache and not mark.read_only:
+        raise TypeError("only a read-only tool can have a cache")
+    if unknown := set(mark.aliases.values()) - set(schema["properties"]):
+        raise TypeError(f"an alias points to `{unknown.pop()}`, which is no parameter")
+    return ToolSpec(
+        name,
+        text,
+        schema,
+        signature.output_schema(),
+        read_only=bool(mark.read_only),
+        idempotent=bool(mark.idempotent),
+        always_ask=bool(mark.always_ask),
+        has_preview=mark.preview is not None,
+        has_undo=mark.undo is not None,
+        timeout=mark.timeout and float(mark.timeout),
+        cache=mark.cache and float(mark.cache),
+        cost=str(mark.cost),
+        aliases=dict(mark.aliases),
+    )
+
+
+def _line_of(function: Function) -> int:
+    return int(inspect.unwrap(function).__code__.co_firstlineno)

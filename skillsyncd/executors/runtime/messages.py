@@ -1,0 +1,86 @@
+"""What the daemon and a worker say to each other, as lines of JSON."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from skillsyncd.executors.sandbox.confinement import Confinement
+from skillsyncd.records.access import Access
+from skillsyncd.records.description import Description, Problem
+from skillsyncd.records.failures import Code
+from skillsyncd.records.outcome import Invocation, Outcome
+
+
+class Start(Struct, frozen=True, kw_only=True):
+    """The first line on the side socket."""
+
+    name: str
+    entry: str
+    confinement: Confinement | None
+    access: Access
+    settings: dict[str, Any]
+    environment: dict[str, str]
+    data: str
+    undo: str
+    packages: str = ""
+    """The folder of the skill's own dependencies."""
+    command: tuple[str, ...] = ()
+    """A program to become once confined, with the main socket as its stdin and stdout."""
+
+
+class SecretReply(Struct, frozen=True):
+    """The side socket is blocking, because `secret()` is. The worker sends a name, and gets this."""
+
+    text: str
+    code: Code | None = None
+
+
+class Message(Struct, frozen=True, gc=False, array_like=True, tag=True):
+    pass
+
+
+class Describe(Message, frozen=True):
+    pass
+
+
+class Cancel(Message, frozen=True):
+    id: int
+
+
+class Described(Message, frozen=True):
+    description: Description
+
+
+class NotLoaded(Message, frozen=True):
+    problem: Problem
+
+
+class Done(Message, frozen=True):
+    id: int
+    outcome: Outcome
+
+
+class Progress(Message, frozen=True):
+    id: int
+    done: float
+    total: float | None
+    message: str | None
+
+
+class Logged(Message, frozen=True):
+    id: int
+    level: str
+    message: str
+
+
+class Printed(Message, frozen=True):
+    id: int
+    text: str
+
+
+class ResourceChanged(Message, frozen=True):
+    uri: str
+
+
+ToWorker = Invocation | Cancel | Describe
+FromWorker = Done | Described | NotLoaded | Progress | Logged | Printed | ResourceChanged

@@ -1,0 +1,162 @@
+"""A worker's life once it is confined: load the skill, then run what the daemon sends."""
+
+import asyncio
+import contextvars
+import inspect
+import os
+import socket
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from skillsyncd.authoring.decorators import MARK, Function
+from skillsyncd.authoring.errors import ToolError
+from skillsyncd.authoring.host import current_call, hosted_by
+from skillsyncd.executors.runtime.catalogue import Catalogue
+from skillsyncd.executors.runtime.loading import import_skill, problem_of
+from skillsyncd.executors.runtime.messages import Cancel, Described, Done, Message, NotLoaded, Start, ToWorker
+from skillsyncd.executors.runtime.results import outcome_of, outcome_of_error, plan_of
+from skillsyncd.executors.runtime.worker_host import CallOutput, RunningCall, WorkerHost
+from skillsyncd.records.outcome import Invocation, Outcome, Plan
+from skillsyncd.system.channel import MESSAGE_LIMIT, LineChannel
+from skillsyncd.system.loop import fastest_loop
+
+_THREADS = 64
+_decode = msgspec.json.Decoder(ToWorker).decode
+_encode = msgspec.json.Encoder().encode
+
+
+def serve(start: Start, main: socket.socket, side: socket.socket) -> None:
+    # uvloop makes its sockets in C, past the part of the sandbox that resolves names for Python's.
+    loop = asyncio.SelectorEventLoop() if start.access.network else fastest_loop()
+    worker = Worker(start, side, loop)
+    sys.stdout, sys.stderr = CallOutput(1, worker.send), CallOutput(2, worker.send)
+    with hosted_by(worker.host):
+        try:
+            # Before the loop runs, so that a skill may use asyncio.run() while it loads.
+            catalogue = Catalogue(import_skill(start.entry))
+        except BaseException as error:
+            main.sendall(_encode(NotLoaded(problem_of(error, start.entry))) + b"\n")
+            return
+        asyncio.set_event_loop(loop)
+        loop.call_soon(worker.open, catalogue, main.detach())
+        loop.run_forever()
+
+
+class Worker:
+    def __init__(self, start: Start, side: socket.socket, loop: asyncio.AbstractEventLoop) -> None:
+        self.host = WorkerHost(start, side, self.send)
+        self._loop = loop
+        self._thread = threading.get_ident()
+        self._threads = ThreadPoolExecutor(_THREADS)
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._in_threads: set[int] = set()
+        self._channel: LineChannel | None = None
+
+    def open(self, catalogue: Catalogue, descriptor: int) -> None:
+        self._catalogue = catalogue
+        self._channel = LineChannel(descriptor, descriptor, on_lines=self._receive, on_end=lambda: os._exit(0))
+
+    def send(self, message: Message) -> None:
+        if self._channel and threading.get_ident() == self._thread:
+            self._channel.send(_encode(message))
+            self._channel.flush()  # the tool that said this may not yield to the loop for a while
+        else:
+            self._loop.call_soon_threadsafe(self.send, message)
+
+    def _receive(self, lines: list[bytes]) -> None:
+        for message in map(_decode, lines):
+            if type(message) is Invocation:
+                self._tasks[message.id] = self._loop.create_task(self._answer(message))
+            elif type(message) is Cancel:
+                self._loop.call_soon(self._cancel, message.id)
+            else:
+                self.send(Described(self._catalogue.describe()))
+
+    def _cancel(self, call_id: int) -> None:
+        # A thread cannot be stopped, so its call stays open and its timeout still applies.
+        if call_id in self._tasks and call_id not in self._in_threads:
+            self._tasks[call_id].cancel()
+
+    async def _answer(self, invocation: Invocation) -> None:
+        call = RunningCall(invocation)
+        current_call.set(call)
+        try:
+            outcome = await self._perform(invocation)
+            if call.undo_summary:
+                outcome = msgspec.structs.replace(outcome, undo=call.undo_summary)
+        except BaseException as error:
+            outcome = outcome_of_error(error)
+        del self._tasks[invocation.id]
+        assert self._channel
+        self._channel.send(_reply(invocation.id, outcome))
+
+    async def _perform(self, invocation: Invocation) -> Outcome:
+        action = invocation.action
+        if action == "setup_check" and "" not in self._catalogue:
+            return Outcome("Saved.")
+        signature = self._catalogue[invocation.name]
+        function, mark = signature.function, getattr(signature.function, MARK)
+        if action == "undo":
+            if mark.undo is None:
+                raise ToolError(f"{invocation.name} no longer has an undo.")
+            state = self.host.saved_undo(invocation.undoes)
+            return outcome_of(await self._apply(invocation.id, partial(mark.undo, state), {}) or "Undone.")
+        arguments = signature.convert(invocation.arguments)
+        if action == "preview":
+            if mark.preview is None:
+                return Outcome(plan=Plan(undoable=mark.undo is not None))
+            value = await self._apply(invocation.id, mark.preview, arguments)
+            return Outcome(plan=plan_of(value, has_undo=mark.undo is not None))
+        value = await (function(**arguments) if signature.is_async else self._apply(invocation.id, function, arguments))
+        return outcome_of(value, signature if action == "call" else None)
+
+    async def _apply(self, call_id: int, function: Function, arguments: dict[str, Any]) -> Any:
+        if inspect.iscoroutinefunction(function):
+            return await function(**arguments)
+        self._in_threads.add(call_id)
+        try:
+            work = partial(contextvars.copy_context().run, _without_stop_iteration, function, arguments)
+            value = await self._loop.run_in_executor(self._threads, work)
+        finally:
+            self._in_threads.discard(call_id)
+        return await value if inspect.isawaitable(value) else value
+
+
+def _without_stop_iteration(function: Function, arguments: dict[str, Any]) -> Any:
+    try:
+        return function(**arguments)
+    except StopIteration as error:  # a future refuses to carry one, and the call would hang
+        raise RuntimeError("StopIteration") from error
+
+
+def _reply(call_id: int, outcome: Outcome) -> bytes:
+    try:
+        line = _encode(Done(call_id, outcome))
+    except UnicodeEncodeError:  # a lone surrogate, as in a file name that is not UTF-8
+        text, trace = (each.encode(errors="backslashreplace").decode() for each in (outcome.text, outcome.traceback))
+        line = _encode(Done(call_id, Outcome(text, code=outcome.code, traceback=trace)))
+    if len(line) < MESSAGE_LIMIT:
+        return line
+    note = f"The result was {len(line) >> 20} MB, over the limit of 32 MB, and was cut: ask for less at a time."
+    return _encode(Done(call_id, Outcome(outcome.text[:1_000_000], code=outcome.code, notes=(note,))))
+
+
+def warm_up() -> None:
+    """Run in the template what every worker would import and compile on its first call."""
+    from skillsyncd.executors.runtime.signatures import Signature
+
+    def example(count: int, names: list[str] | None = None) -> int:
+        """Args:
+        count: How many.
+        """
+        return count
+
+    signature = Signature(example)
+    signature.documented()
+    signature.output_schema()
+    _reply(0, outcome_of(example(**signature.convert({"count": 1})), signature))

@@ -1,0 +1,111 @@
+"""A function's annotations as a schema, and as the conversion from JSON to what the function takes."""
+
+import inspect
+import typing
+from functools import cached_property
+from typing import Any
+
+import docstring_parser
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from skillsyncd.authoring.decorators import Function
+from skillsyncd.authoring.errors import ToolError
+from skillsyncd.authoring.values import File, Image
+from skillsyncd.records.description import Schema
+
+_NO_SCHEMA = (str, Any, type(None), Image, File, bytes, object)
+_SECTIONS_WITH_PARAMETERS = (":param", "Args:", "Arguments:", "Parameters")
+
+
+class Signature:
+    """Everything is worked out on first use: a worker that serves one tool pays for one."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.is_async = inspect.iscoroutinefunction(function)
+
+    @cached_property
+    def _hints(self) -> dict[str, Any]:
+        return typing.get_type_hints(self.function, include_extras=True)
+
+    @cached_property
+    def _parameters(self) -> TypeAdapter[dict[str, Any]]:
+        """Of a stand-in that returns its arguments, so that they are checked without anything being run."""
+
+        def collect(**arguments: Any) -> dict[str, Any]:
+            return arguments
+
+        parameters = []
+        for each in inspect.signature(self.function).parameters.values():
+            if each.kind in (each.VAR_POSITIONAL, each.POSITIONAL_ONLY):
+                raise TypeError(f"its parameter `{each.name}` cannot be passed by name")
+            kind = each.kind if each.kind is each.VAR_KEYWORD else each.KEYWORD_ONLY
+            parameters.append(each.replace(kind=kind, annotation=self._hints.get(each.name, Any)))
+        setattr(collect, "__signature__", inspect.Signature(parameters))  # noqa: B010
+        collect.__annotations__ = {each.name: each.annotation for each in parameters}
+        return TypeAdapter(collect, config=ConfigDict(defer_build=False))  # type: ignore[arg-type]
+
+    @cached_property
+    def returns(self) -> TypeAdapter[Any] | None:
+        """None where the annotation promises nothing that JSON Schema can say."""
+        annotation = self._hints.get("return", Any)
+        if annotation in _NO_SCHEMA or _mentions_media(annotation):
+            return None
+        try:
+            adapter = TypeAdapter(annotation)
+            return adapter if adapter.core_schema else None
+        except Exception:
+            return None
+
+    @cached_property
+    def wraps_result(self) -> bool:
+        """Structured content must be an object, so anything else goes under `result`."""
+        if self._hints.get("return") in (int, float, bool):
+            return True
+        schema = self._result_schema()
+        if "$ref" in schema:
+            schema = schema["$defs"][schema["$ref"].rpartition("/")[2]]
+        return schema.get("type") != "object"
+
+    def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return self._parameters.validator.validate_python(arguments)  # type: ignore[no-any-return]
+        except ValidationError as error:
+            raise ToolError(f"{faults_of(error)}.", code="invalid_arguments") from None
+
+    def documented(self) -> tuple[str, Schema]:
+        """The description, and the parameters' schema with what the docstring says of each."""
+        text = inspect.getdoc(self.function) or ""
+        schema = self._parameters.json_schema()
+        if any(section in text for section in _SECTIONS_WITH_PARAMETERS):
+            parsed = docstring_parser.parse(text)
+            for each in parsed.params:
+                if each.description and each.arg_name in schema["properties"]:
+                    schema["properties"][each.arg_name].setdefault("description", " ".join(each.description.split()))
+            if parsed.params:
+                result = parsed.returns and parsed.returns.description
+                text = (parsed.description or "").strip() + (f"\nReturns: {result}" if result else "")
+        return text, schema
+
+    def output_schema(self) -> Schema | None:
+        if self.returns is None or not (schema := self._result_schema()):
+            return None
+        if not self.wraps_result:
+            return schema
+        definitions = {"$defs": schema.pop("$defs")} if "$defs" in schema else {}
+        return {"type": "object", "properties": {"result": schema}, **definitions}
+
+    def _result_schema(self) -> Schema:
+        try:
+            return self.returns.json_schema(mode="serialization") if self.returns else {}
+        except Exception:
+            return {}
+
+
+def faults_of(error: ValidationError) -> str:
+    faults = error.errors(include_url=False, include_input=False)[:5]
+    return "; ".join(f"`{'.'.join(map(str, each['loc'])) or 'value'}`: {each['msg']}" for each in faults)
+
+
+def _mentions_media(annotation: Any) -> bool:
+    return annotation in (Image, File) or any(map(_mentions_media, typing.get_args(annotation)))

@@ -1,0 +1,133 @@
+"""The authoring API's host inside a worker."""
+
+import io
+import json
+import socket
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from skillsyncd.authoring.errors import ToolError
+from skillsyncd.authoring.host import Host, current_call
+from skillsyncd.authoring.values import Granted, Preview
+from skillsyncd.executors.runtime.messages import (
+    Logged,
+    Message,
+    Printed,
+    Progress,
+    ResourceChanged,
+    SecretReply,
+    Start,
+)
+from skillsyncd.records.access import real_path
+from skillsyncd.records.outcome import Invocation
+
+_OUTPUT_A_CALL = 64 * 1024
+_PROGRESS_INTERVAL = 0.02
+_STATE_FILE = "undo-state.json"
+
+
+@dataclass(slots=True)
+class RunningCall:
+    invocation: Invocation
+    undo_summary: str = ""
+    output_size: int = 0
+    progress_count: int = 0
+    progress_time: float = 0
+
+    def may_say(self, text: str) -> bool:
+        self.output_size += len(text) + 1
+        return self.output_size - len(text) <= _OUTPUT_A_CALL
+
+
+class WorkerHost(Host):
+    def __init__(self, start: Start, side: socket.socket, send: Callable[[Message], None]) -> None:
+        """`send` is called from any thread."""
+        write = tuple(map(real_path, start.access.write))
+        read = tuple(dict.fromkeys((*map(real_path, start.access.read), *write)))
+        super().__init__(Granted(read, write, start.access.network), start.settings)
+        self._start = start
+        self._side = side
+        self._send = send
+        self._side_lock = threading.Lock()
+        self._secrets: dict[str, str] = {}
+
+    def secret(self, name: str) -> str:
+        if name not in self._secrets:
+            with self._side_lock, self._side.makefile("rb") as replies:
+                self._side.sendall(msgspec.json.encode(name) + b"\n")
+                reply = msgspec.json.decode(replies.readline(), type=SecretReply)
+            if reply.code:
+                raise ToolError(reply.text, code=reply.code)  # type: ignore[arg-type]
+            self._secrets[name] = reply.text
+        return self._secrets[name]
+
+    def data_dir(self) -> Path:
+        return Path(self._start.data)
+
+    def undo_dir(self) -> Path:
+        invocation = _required_call().invocation
+        folder = Path(self._start.undo, str(invocation.undoes or invocation.id))
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    def save_undo(self, state: Any, summary: str) -> None:
+        (self.undo_dir() / _STATE_FILE).write_text(json.dumps(state))
+        _required_call().undo_summary = str(summary) or "Undo the call."
+
+    def saved_undo(self, call_id: int) -> Any:
+        try:
+            return json.loads(Path(self._start.undo, str(call_id), _STATE_FILE).read_text())
+        except FileNotFoundError:
+            raise ToolError("Its undo data is gone: it is kept for 7 days, and up to 1 GB in all.") from None
+
+    def approved_preview(self) -> Preview | None:
+        plan = _required_call().invocation.plan
+        return Preview(*msgspec.structs.astuple(plan)) if plan else None
+
+    def progress(self, done: float, total: float | None, message: str | None) -> None:
+        if call := current_call.get():
+            # A tight loop may report on every turn; the first reports and the last always go out.
+            call.progress_count += 1
+            now = time.monotonic()
+            if call.progress_count <= 100 or done == total or now - call.progress_time > _PROGRESS_INTERVAL:
+                call.progress_time = now
+                total = None if total is None else float(total)
+                self._send(Progress(call.invocation.id, float(done), total, message and str(message)[:1000]))
+
+    def log(self, message: str, level: str) -> None:
+        call, text = current_call.get(), str(message)[:_OUTPUT_A_CALL]
+        if call is None:
+            print(text)
+        elif call.may_say(text):
+            self._send(Logged(call.invocation.id, level, text))
+
+    def resource_changed(self, uri: str) -> None:
+        self._send(ResourceChanged(str(uri)))
+
+
+def _required_call() -> RunningCall:
+    call: RunningCall | None = current_call.get()
+    if call is None:
+        raise RuntimeError("this works only in a tool's own task or thread")
+    return call
+
+
+class CallOutput(io.TextIOWrapper):
+    """Stands in for stdout and stderr: what a call prints is kept with that call."""
+
+    def __init__(self, descriptor: int, send: Callable[[Message], None]) -> None:
+        super().__init__(io.FileIO(descriptor, "w", closefd=False), "utf-8", "backslashreplace", write_through=True)
+        self._send = send
+
+    def write(self, text: str) -> int:
+        if (call := current_call.get()) is None:
+            return super().write(text)
+        if call.may_say(text):
+            self._send(Printed(call.invocation.id, text[:_OUTPUT_A_CALL].encode(errors="replace").decode()))
+        return len(text)

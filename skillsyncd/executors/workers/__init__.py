@@ -1,0 +1,1 @@
+"""The daemon's side of Python workers: starting, watching and stopping them."""

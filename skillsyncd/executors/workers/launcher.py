@@ -1,0 +1,177 @@
+"""Turning a blank process into a skill's sandboxed one: its folders, its grant, its network and its secrets."""
+
+import asyncio
+import logging
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from skillsyncd.executors.interface import Deployment
+from skillsyncd.executors.runtime.messages import SecretReply, Start
+from skillsyncd.executors.sandbox.enforcement import enforcement
+from skillsyncd.executors.sandbox.network import NetworkBroker
+from skillsyncd.executors.sandbox.plan import plan
+from skillsyncd.executors.workers.processes import Process, Processes
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.masking import masker_for
+from skillsyncd.store.locations import Locations
+from skillsyncd.store.secrets import Secrets
+from skillsyncd.system import native
+from skillsyncd.system.channel import LineChannel
+from skillsyncd.system.loop import Tasks
+
+_OUTPUT_BURST = 4 * 1024 * 1024  # bytes a second; past it the process waits, and the daemon does not
+_LAST_WORDS = 4000
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Launch:
+    """What a kind of skill adds to its deployment."""
+
+    packages: Path | None = None
+    spawn: bool = False
+    command: Sequence[str] = ()
+    also_read: Sequence[Path] = ()
+    environment: dict[str, str] = field(default_factory=dict)
+    trial_secrets: dict[str, str] = field(default_factory=dict)
+    """Answers that `skillsyncd setup` is trying, and has not stored yet."""
+
+
+class Launcher:
+    def __init__(self, locations: Locations, processes: Processes, secrets: Secrets) -> None:
+        self.sandboxed = enforcement().enforced
+        self._locations = locations
+        self._processes = processes
+        self._secrets = secrets
+
+    async def launch(self, deployment: Deployment, launch: Launch) -> "Launched":
+        """The caller owns `process.main`; everything else is cleaned up when the process exits."""
+        if not self.sandboxed and not deployment.settings.unsandboxed:
+            command = f"`skillsyncd grant {deployment.name}`"
+            raise Failure("permission_denied", f"This system has no sandbox: the user must first agree with {command}.")
+        try:
+            process = await self._processes.take(spawn=launch.spawn)
+            launched = Launched(deployment, process, self._secrets, launch.trial_secrets)
+            try:
+                self._start(deployment, launch, launched)
+            except BaseException:
+                process.kill()
+                process.main.close()
+                raise
+        except OSError as error:
+            raise Failure("unavailable", f"The skill's process could not be started ({error}): try again.") from None
+        return launched
+
+    def _start(self, deployment: Deployment, launch: Launch, launched: "Launched") -> None:
+        locations, access = self._locations, deployment.access
+        data, undo = locations.data / deployment.name, locations.undo / deployment.name
+        for folder in (data, undo, locations.temp):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        temp = launched.temp = Path(tempfile.mkdtemp(dir=locations.temp))
+        confinement = None
+        if self.sandboxed:
+            code = [deployment.entry.parent, *launch.also_read, *filter(None, [launch.packages])]
+            confinement = plan(
+                access, locations, own_read=code, own_write=[data, undo, temp], memory_mb=deployment.memory_mb
+            )
+            launched.broker = NetworkBroker(access.network, launched.refused)
+        start = Start(
+            name=deployment.name,
+            entry=str(deployment.entry),
+            confinement=confinement,
+            access=access,
+            settings=deployment.settings.settings,
+            environment={"TMPDIR": str(temp), "XDG_CACHE_HOME": str(temp), **launch.environment},
+            data=str(data),
+            undo=str(undo),
+            packages=str(launch.packages or ""),
+            command=tuple(launch.command),
+        )
+        launched.begin(msgspec.json.encode(start) + b"\n")
+
+
+class Launched:
+    """A skill's process: logs what it prints, and hands it the secrets that it was granted."""
+
+    def __init__(self, deployment: Deployment, process: Process, secrets: Secrets, trial: dict[str, str]) -> None:
+        self.process = process
+        self.temp: Path | None = None
+        self.broker: NetworkBroker | None = None
+        self.last_words = ""
+        """The end of what it wrote to its descriptors, such as a crash report."""
+        self._name = deployment.name
+        self._granted_secrets = deployment.access.secrets
+        self._secrets = secrets
+        self._trial = trial
+        self._tasks = Tasks()
+        self._side: LineChannel | None = None
+        self._burst_start, self._burst_size = 0.0, 0
+        self._output = LineChannel(process.output, process.output, on_lines=self._log, on_end=lambda: None)
+        process.exited.add_done_callback(self._clean_up)
+
+    def begin(self, start: bytes) -> None:
+        side = self.process.side
+        if self.broker and sys.platform != "win32":
+            with self.broker.worker_end:
+                native.send(side, start, [self.broker.worker_end.fileno()])
+        else:
+            side.sendall(start)
+        descriptor = side.detach()
+        self._side = LineChannel(descriptor, descriptor, on_lines=self._asked, on_end=lambda: None, push_back=True)
+
+    def refused(self, host: str) -> None:
+        logger.info("%s was refused a connection to %s", self._name, self._masked(host))
+
+    def _masked(self, text: str) -> str:
+        return masker_for(self._secrets.seen(self._granted_secrets)).text(text)
+
+    def _log(self, lines: list[bytes]) -> None:
+        if not lines:
+            return
+        text = self._masked(b"\n".join(lines).decode(errors="replace"))
+        self.last_words = f"{self.last_words}{text}\n"[-_LAST_WORDS:]
+        logger.info("%s printed: %s", self._name, text[:65536])
+        now = time.monotonic()
+        if now - self._burst_start > 1:
+            self._burst_start, self._burst_size = now, 0
+        self._burst_size += len(text)
+        if self._burst_size > _OUTPUT_BURST:
+            self._output.hold("flood")
+            asyncio.get_running_loop().call_later(1, self._output.release, "flood")
+
+    def _asked(self, lines: list[bytes]) -> None:
+        assert self._side
+        if lines:
+            self._side.hold("asking")  # one look-up at a time, whatever the process sends
+            self._tasks.start(self._hand_over(lines[0].decode(errors="replace").strip('"')[:128]))
+
+    async def _hand_over(self, name: str) -> None:
+        try:
+            if name not in self._granted_secrets:
+                advice = f"add it to `secrets` in the skill's header, then run `skillsyncd grant {self._name}`"
+                raise Failure("permission_denied", f"The secret {name} is not granted to {self._name}: {advice}.")
+            reply = SecretReply(self._trial.get(name) or await self._secrets.get(name))
+        except Failure as failure:
+            reply = SecretReply(str(failure), failure.code)
+        assert self._side
+        self._side.send(msgspec.json.encode(reply))
+        self._side.release("asking")
+
+    def _clean_up(self, _: object) -> None:
+        for _ in range(16):
+            if not self._output.read():
+                break
+        self._log(self._output.unfinished_line())
+        self._output.close()
+        (self._side or self.process.side).close()
+        if self.broker:
+            self.broker.close()
+        if self.temp:
+            asyncio.get_running_loop().run_in_executor(None, shutil.rmtree, self.temp, True)

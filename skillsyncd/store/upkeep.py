@@ -1,0 +1,50 @@
+"""Keeping what is stored within its limits."""
+
+import asyncio
+import logging
+import shutil
+import sqlite3
+
+from skillsyncd.store.audit.retention import drop_old
+from skillsyncd.store.audit.schema import Row
+from skillsyncd.store.audit.writer import AuditLog
+from skillsyncd.store.config import Config
+from skillsyncd.store.locations import Locations
+from skillsyncd.store.undo_data import drop_old_undo_data
+
+_IDLE_SECONDS = 6 * 3600
+_REST_SECONDS = 30
+logger = logging.getLogger(__name__)
+
+
+async def keep_within_limits(locations: Locations, config: Config, audit: AuditLog) -> None:
+    """At the start, soon after writes and after many calls, and otherwise four times a day."""
+    due = asyncio.Event()
+    calls = 0
+
+    def note(rows: list[Row]) -> None:
+        nonlocal calls
+        calls += len(rows)
+        if calls > 100_000 or (not due.is_set() and any(row.write for row in rows)):
+            due.set()
+
+    audit.written.connect(note)
+    while True:
+        due.clear()
+        calls = 0
+        try:
+            await drop_old(audit, config.settings.keep_days)
+        except (sqlite3.Error, ValueError) as error:
+            logger.warning("old calls could not be dropped: %s", error)
+        await asyncio.to_thread(drop_old_undo_data, locations.undo)
+        try:
+            await asyncio.wait_for(due.wait(), _IDLE_SECONDS)
+            await asyncio.sleep(_REST_SECONDS)
+        except TimeoutError:
+            pass
+
+
+def clear_leftovers(locations: Locations) -> None:
+    """What a daemon that was killed left behind."""
+    for folder in (*locations.temp.glob("*"), *locations.environments.glob("draft-*")):
+        shutil.rmtree(folder, ignore_errors=True)
