@@ -1,0 +1,250 @@
+"""Bringing the registry in line with the files and the settings. A new version loads beside the old one."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from skillsyncd.executors.interface import Deployment, Executor
+from skillsyncd.records.description import Description, LoadError, Problem
+from skillsyncd.records.manifest import Manifest
+from skillsyncd.records.settings import Settings
+from skillsyncd.records.signal import Signal
+from skillsyncd.skills.registry import CORE, Registry
+from skillsyncd.skills.served import Skill
+from skillsyncd.skills.sources import Source, find_skill, read_source, skill_names
+from skillsyncd.skills.versions import Version, Versions
+from skillsyncd.skills.vetting import vetted
+from skillsyncd.store.config import Config
+from skillsyncd.store.secrets import Secrets
+from skillsyncd.system.loop import Tasks
+from skillsyncd.version import __version__
+
+_LOADS_AT_ONCE = 4
+_TURN_SECONDS = 0.5  # a load that takes longer lets the next one begin
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of skill. It is registered under the name of its main file."""
+
+    manifest: Callable[[Source], Manifest]
+    executor: Callable[[Deployment], Executor]
+
+
+class Loader:
+    def __init__(
+        self,
+        registry: Registry,
+        config: Config,
+        secrets: Secrets,
+        versions: Versions,
+        kinds: Mapping[str, Kind],
+        *,
+        folder: Path,
+        builtins: Path,
+        sandboxed: bool,
+    ) -> None:
+        self.links_found: Signal[tuple[str, tuple[Path, ...]]] = Signal()
+        self._registry = registry
+        self._config = config
+        self._secrets = secrets
+        self._versions = versions
+        self._kinds = kinds
+        self._folder = folder
+        self._builtins = builtins
+        self._sandboxed = sandboxed
+        self._loads: dict[str, tuple[str, asyncio.Task[None]]] = {}
+        self._turns = asyncio.Semaphore(_LOADS_AT_ONCE)
+        self._tasks = Tasks()
+        config.changed.connect(self._apply_settings)
+        secrets.changed.connect(self._secret_changed)
+
+    def scan(self) -> None:
+        known = self._registry.snapshot.skills.keys() - {CORE}
+        self.refresh(sorted(skill_names(self._folder) | skill_names(self._builtins) | known))
+
+    def refresh(self, names: Iterable[str], *, again: bool = False) -> None:
+        """Read these skills from disk. `again` describes them anew even if their files are the same."""
+        names = [name for name in names if name != CORE]
+        found = {name: self._read(name, again=again, stay_warm=len(names) == 1) for name in names}
+        known = self._registry.snapshot.skills
+        removed = [name for name, skill in found.items() if skill is None and name in known]
+        for name in removed:
+            self._versions.mark_serving(name, "")
+        changed = [each for each in found.values() if each and each is not known.get(each.name)]
+        if changed or removed:
+            self._swap(changed, removed)
+
+    def _secret_changed(self, secret: str) -> None:
+        users = [each for each in self._registry.snapshot.skills.values() if secret in each.secret_names]
+        for skill in users:
+            if skill.executor:
+                skill.executor.rest()
+        self.refresh(skill.name for skill in users if skill.problem)
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+    def _read(self, name: str, *, again: bool, stay_warm: bool) -> Skill | None:
+        old = self._registry.snapshot.skills.get(name)
+        settings = self._config.settings
+        skill = old or Skill(
+            name=name,
+            path=self._folder / name,
+            settings=settings,
+            since=0,
+            secrets=self._secrets,
+            sandboxed=self._sandboxed,
+        )
+        try:
+            path = find_skill(self._folder, name) or find_skill(self._builtins, name)
+            if path is None:
+                self._abandon(name)
+                self.links_found.emit((name, ()))
+                return None
+            if path != skill.path:
+                skill = replace(skill, path=path, builtin=path.parent == self._builtins)
+            source = self._source(skill)
+            if not again and name in self._loads and self._loads[name][0] == source.digest:
+                return skill
+            self._abandon(name)
+            if (
+                not again
+                and skill.version
+                and skill.version.digest == source.digest
+                and not (skill.problem or skill.loading)
+            ):
+                return skill
+            known = None if again else self._versions.find(name, source.digest)
+            if known and known.release == __version__ and known.builtin == skill.builtin:
+                return self._serving(skill, known)
+            manifest = self._kinds[source.marker].manifest(source)
+        except LoadError as error:
+            self._abandon(name)
+            return self._failed(self._on_last_good(skill), error.problem)
+        skill = replace(self._on_last_good(skill), manifest=manifest, problem=None, loading=skill.grant.enabled)
+        if skill.loading:
+            self._loads[name] = source.digest, self._tasks.start(self._load(skill, source, manifest, stay_warm))
+        return skill
+
+    def _source(self, skill: Skill) -> Source:
+        # A dangling link is watched too: its target may come.
+        links: tuple[Path, ...] = (skill.path,) if skill.path.is_symlink() else ()
+        try:
+            source = read_source(skill.path, tuple(self._kinds))
+            links = source.links
+        finally:
+            self.links_found.emit((skill.name, links))
+        return source
+
+    def _abandon(self, name: str) -> None:
+        if load := self._loads.pop(name, None):
+            load[1].cancel()
+
+    def _on_last_good(self, skill: Skill) -> Skill:
+        version = None if skill.version or skill.builtin else self._versions.last_good(skill.name)
+        return (
+            self._serving(skill, version)
+            if version and version.marker in self._kinds and not version.builtin
+            else skill
+        )
+
+    async def _load(self, skill: Skill, source: Source, manifest: Manifest, stay_warm: bool) -> None:
+        name = skill.name
+        since = skill.since or time.time()
+        version = Version(
+            digest=source.digest,
+            entry=source.entry,
+            marker=source.marker,
+            manifest=manifest,
+            builtin=skill.builtin,
+            since=since,
+        )
+        deployment = self._deployment(name, version)
+        executor = self._kinds[version.marker].executor(deployment)
+        serving = None
+        try:
+            version = msgspec.structs.replace(version, description=await self._describe(skill, source, executor))
+            self._versions.keep(name, version)
+            current = self._registry.snapshot.skills[name]
+            serving = self._serving(replace(current, deployment=deployment, executor=executor), version)
+            logger.info("%s is loaded as %s", name, version.label)
+        except (LoadError, OSError) as error:
+            problem = error.problem if isinstance(error, LoadError) else Problem(f"it cannot be stored: {error}")
+            problem = msgspec.structs.replace(problem, message=skill.masker().text(problem.message))
+            file = problem.file.replace(str(deployment.entry.parent), str(source.folder), 1) or str(source.path)
+            serving = self._failed(self._registry.snapshot.skills[name], msgspec.structs.replace(problem, file=file))
+            self._versions.discard(name, source.digest)
+        finally:
+            if not (serving and serving.executor is executor and stay_warm and len(self._loads) <= _LOADS_AT_ONCE):
+                executor.rest()
+        del self._loads[name]
+        self._swap([serving])
+
+    async def _describe(self, skill: Skill, source: Source, executor: Executor) -> Description:
+        async with self._turn():
+            self._registry.loading[skill.name] = time.monotonic()
+            if not skill.builtin:
+                self._versions.copy(source)
+            description = vetted(await executor.describe())
+        if not (description.tools or description.resources or description.prompts):
+            advice = "; ".join(description.left_out) or "it has no tools: mark a function with @tool"
+            raise LoadError(Problem(advice, str(source.folder / source.entry)))
+        return description
+
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        await self._turns.acquire()
+        over = asyncio.ensure_future(asyncio.sleep(_TURN_SECONDS))
+        over.add_done_callback(lambda _: self._turns.release())
+        try:
+            yield
+        finally:
+            over.cancel()
+
+    def _deployment(self, name: str, version: Version) -> Deployment:
+        folder = self._builtins / name if version.builtin else self._versions.folder(name, version.digest)
+        grant = self._config.settings.skill(name)
+        may_write = bool(grant.write) and version.description.writes
+        return Deployment(name, folder / version.entry, version.manifest, grant, may_write)
+
+    def _serving(self, skill: Skill, version: Version) -> Skill:
+        self._versions.mark_serving(skill.name, version.digest)
+        loaded = replace(skill, version=version, manifest=version.manifest, problem=None, loading=False)
+        return self._deployed(replace(loaded, since=skill.since or version.since))
+
+    def _deployed(self, skill: Skill) -> Skill:
+        """Under today's settings. It keeps its executor unless its version or its grant has changed."""
+        deployment, executor = skill.deployment, skill.executor
+        if skill.version and deployment != (wanted := self._deployment(skill.name, skill.version)):
+            deployment, executor = wanted, self._kinds[skill.version.marker].executor(wanted)
+        return replace(skill, settings=self._config.settings, deployment=deployment, executor=executor)
+
+    def _failed(self, skill: Skill, problem: Problem) -> Skill:
+        if problem != skill.problem:
+            logger.warning("%s did not load: %s", skill.name, problem)
+        return replace(skill, problem=problem, loading=False)
+
+    def _apply_settings(self, settings: Settings) -> None:
+        skills = [each for each in self._registry.snapshot.skills.values() if each.name != CORE]
+        regranted = [each for each in skills if each.grant != settings.skill(each.name)]
+        self._swap([self._deployed(skill) for skill in skills])
+        for skill in regranted:
+            self._abandon(skill.name)
+        self.refresh(skill.name for skill in regranted)
+
+    def _swap(self, skills: list[Skill], removed: Iterable[str] = ()) -> None:
+        before = self._registry.snapshot.skills
+        self._registry.publish(skills, removed)
+        after = self._registry.snapshot.skills
+        for name in (*(skill.name for skill in skills), *removed):
+            old = before[name].executor if name in before else None
+            if old and not (name in after and after[name].executor is old):
+                old.rest()

@@ -1,0 +1,112 @@
+"""What is served right now: an immutable snapshot, swapped whole."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from skillsyncd.records.description import PromptSpec, ResourceSpec
+from skillsyncd.records.signal import Signal
+from skillsyncd.skills.served import Skill, Tool
+
+T = TypeVar("T")
+CORE = "skillsyncd"
+"""The skill that the daemon's own tools belong to."""
+_SLOW_LOAD_SECONDS = 5
+_LONGEST_WAIT_SECONDS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    skills: Mapping[str, Skill] = field(default_factory=dict)
+    tools: Mapping[str, Tool] = field(default_factory=dict)
+    resources: Mapping[str, tuple[ResourceSpec, Skill]] = field(default_factory=dict)
+    prompts: Mapping[str, tuple[PromptSpec, Skill]] = field(default_factory=dict)
+    taken: Mapping[str, list[str]] = field(default_factory=dict)
+    """By skill: what it loses to another skill."""
+
+
+@dataclass(frozen=True)
+class Change:
+    skills: frozenset[str]
+    tools: bool
+    resources: bool
+    prompts: bool
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.snapshot = Snapshot()
+        self.changed: Signal[Change] = Signal()
+        self.removed_tools: dict[str, str] = {}
+        """The skill that each tool came from that is no longer served."""
+        self.loading: dict[str, float] = {}
+        """When the load of each skill began."""
+        self._swapped = asyncio.Event()
+
+    def publish(self, skills: Iterable[Skill] = (), removed: Iterable[str] = ()) -> None:
+        old = self.snapshot
+        new_skills = {skill.name: skill for skill in skills}
+        gone = frozenset(removed)
+        new = self.snapshot = _snapshot(
+            {name: each for name, each in {**old.skills, **new_skills}.items() if name not in gone}
+        )
+        names = gone.union(new_skills)
+        for name in names:
+            if name in new_skills and new_skills[name].loading:
+                self.loading[name] = time.monotonic()
+            else:
+                self.loading.pop(name, None)
+        tools_changed = old.tools.keys() != new.tools.keys()
+        if tools_changed:
+            self.removed_tools |= {name: old.tools[name].skill.name for name in old.tools.keys() - new.tools.keys()}
+        else:
+            tools_changed = any(
+                old.tools[name].spec != tool.spec for name, tool in new.tools.items() if old.tools[name] is not tool
+            )
+        self._swapped.set()
+        self._swapped = asyncio.Event()
+        others = (_specs(old.resources) != _specs(new.resources), _specs(old.prompts) != _specs(new.prompts))
+        self.changed.emit(Change(names, tools_changed, *others))
+
+    async def settled(self, skill: str | None = None, patience: float = _SLOW_LOAD_SECONDS) -> None:
+        """Wait for a skill that is loading, or for all; but not for one that has taken `patience` seconds already."""
+        give_up = time.monotonic() + _LONGEST_WAIT_SECONDS
+        while True:
+            began = self.loading.get(skill, 0) if skill else max(self.loading.values(), default=0)
+            left = min(began + patience, give_up) - time.monotonic()
+            if not began or left <= 0:
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._swapped.wait(), left)
+
+
+def _specs(served: Mapping[str, tuple[T, Skill]]) -> dict[str, T]:
+    return {key: spec for key, (spec, _) in served.items()}
+
+
+def _snapshot(skills: dict[str, Skill]) -> Snapshot:
+    tools: dict[str, Tool] = {}
+    resources: dict[str, tuple[ResourceSpec, Skill]] = {}
+    prompts: dict[str, tuple[PromptSpec, Skill]] = {}
+    taken: dict[str, list[str]] = {}
+
+    def claim(table: dict[str, tuple[T, Skill]], key: str, spec: T, skill: Skill) -> None:
+        if (owner := table.setdefault(key, (spec, skill))[1]) is not skill:
+            lose(skill, key, owner)
+
+    def lose(skill: Skill, name: str, owner: Skill) -> None:
+        where = "skillsyncd itself" if owner.name == CORE else owner.path
+        taken.setdefault(skill.name, []).append(f"{name} is left out: its name is taken by {where}")
+
+    for skill in sorted(skills.values(), key=lambda each: (each.name != CORE, each.builtin, each.since, each.name)):
+        for tool in skill.tools:
+            if tool.enabled and (first := tools.setdefault(tool.name, tool)) is not tool:
+                lose(skill, tool.name, first.skill)
+        for resource in skill.offer.resources:
+            claim(resources, resource.uri, resource, skill)
+        for prompt in skill.offer.prompts:
+            claim(prompts, prompt.name, prompt, skill)
+    return Snapshot(skills, tools, resources, prompts, taken)

@@ -1,0 +1,152 @@
+"""A skill and its tools as they are served: a version, joined with the user's settings. Never changed once made."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import jsonschema_rs
+
+from skillsyncd.executors.interface import Deployment, Executor
+from skillsyncd.records.access import Access
+from skillsyncd.records.description import Description, Problem, ToolSpec
+from skillsyncd.records.manifest import UNASKED_MEMORY_MB, UNASKED_TIMEOUT, GrantRequest, Manifest, Permissions
+from skillsyncd.records.masking import SENSITIVE_NAME, Masker, masker_for
+from skillsyncd.records.settings import Settings, SkillSettings, parse_rate
+from skillsyncd.skills.schemas import portable_input, portable_output
+from skillsyncd.skills.versions import Version
+from skillsyncd.store.secrets import Secrets
+
+State = Literal["ready", "loading", "error", "needs_grant", "needs_setup", "disabled"]
+_FLAT = ("string", "integer", "number", "boolean")
+PATIENCE_SECONDS = 45
+"""Clients give up on a call after about a minute."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Skill:
+    name: str
+    path: Path
+    settings: Settings
+    since: float
+    """When it first loaded. Of two skills that want one tool name, the earlier keeps it."""
+    secrets: Secrets
+    builtin: bool = False
+    sandboxed: bool = True
+    version: Version | None = None
+    """What is served: the last good version, which may be older than the file."""
+    deployment: Deployment | None = None
+    executor: Executor | None = None
+    manifest: Manifest | None = None
+    """Of the file, even if that has not loaded."""
+    problem: Problem | None = None
+    loading: bool = False
+
+    @property
+    def grant(self) -> SkillSettings:
+        return self.settings.skill(self.name)
+
+    @cached_property
+    def secret_names(self) -> tuple[str, ...]:
+        return self.grant.access.secrets
+
+    def masker(self) -> Masker:
+        return masker_for(self.secrets.seen(self.secret_names))
+
+    @cached_property
+    def label(self) -> str:
+        return self.version.label if self.version else ""
+
+    @cached_property
+    def offer(self) -> Description:
+        serving = self.version and self.grant.enabled and not self.needs_setup
+        return self.version.description if self.version and serving else Description()
+
+    @cached_property
+    def tools(self) -> tuple["Tool", ...]:
+        return tuple(Tool(spec, self) for spec in self.offer.tools)
+
+    @property
+    def needs_setup(self) -> bool:
+        questions = self.version.manifest.setup if self.version else ()
+        return any(
+            each.kind != "secret" and not each.optional and each.name not in self.grant.settings for each in questions
+        )
+
+    @cached_property
+    def wants(self) -> GrantRequest:
+        """What the next call must ask for."""
+        return self._request(self.version.manifest if self.version else None, self.grant.declined)
+
+    @property
+    def ungranted(self) -> GrantRequest:
+        """What `skillsyncd grant` offers: also what was declined, and what a file that failed to load requests."""
+        return self._request(self.manifest, Permissions())
+
+    def _request(self, manifest: Manifest | None, declined: Permissions) -> GrantRequest:
+        if manifest is None:
+            return GrantRequest()
+        access: Access = manifest.access
+        if self.version and manifest == self.version.manifest and not self.version.description.writes:
+            access = access.without_writing()
+        grant = self.grant
+        long = (manifest.timeout or 0) > UNASKED_TIMEOUT and not (grant.timeout or declined.timeout)
+        large = (manifest.memory_mb or 0) > UNASKED_MEMORY_MB and not (grant.memory_mb or declined.memory_mb)
+        return GrantRequest(
+            access.beyond(grant.access).beyond(declined.access) if access else access,
+            manifest.timeout if long else None,
+            manifest.memory_mb if large else None,
+            not (self.sandboxed or grant.unsandboxed),
+        )
+
+    @property
+    def state(self) -> State:
+        if not self.grant.enabled:
+            return "disabled"
+        if self.loading:
+            return "loading"
+        if self.problem:
+            return "needs_grant" if not self.version and self.ungranted else "error"
+        return "needs_setup" if self.needs_setup else "needs_grant" if self.wants else "ready"
+
+
+class Tool:
+    def __init__(self, spec: ToolSpec, skill: Skill) -> None:
+        assert skill.executor and skill.deployment
+        settings = skill.settings.tool(spec.name)
+        self.spec = spec
+        self.name = spec.name
+        self.skill = skill
+        self.executor = skill.executor
+        self.write = not spec.read_only
+        self.enabled = settings.enabled
+        self.confirm = settings.confirm or ("ask" if self.write else "never")
+        ceiling = max(UNASKED_TIMEOUT, skill.deployment.timeout)
+        own = spec.timeout and not skill.grant.timeout and min(spec.timeout, ceiling)
+        self.timeout: float = settings.timeout or own or skill.deployment.timeout
+        self.rate = parse_rate(settings.rate_limit) if settings.rate_limit else None
+        self.asks = self.confirm == "ask" or spec.always_ask
+        self.direct = not (self.write or self.asks or skill.wants or self.timeout > PATIENCE_SECONDS)
+        """It can be run at once, and is over before a client gives up."""
+
+    @cached_property
+    def validator(self) -> Any:
+        return jsonschema_rs.validator_for(self.spec.schema, validate_formats=False, offline=True)
+
+    @cached_property
+    def plain_arguments(self) -> bool:
+        """Valid arguments are flat and can hold nothing to mask, so they can be logged as they are."""
+        properties = self.spec.schema.get("properties", {})
+        flat = all(isinstance(each, dict) and each.get("type") in _FLAT for each in properties.values())
+        closed = self.spec.schema.get("additionalProperties") is False
+        return flat and closed and not self.skill.secret_names and not any(map(SENSITIVE_NAME.search, properties))
+
+    @cached_property
+    def listing(self) -> dict[str, Any]:
+        """Its entry in tools/list."""
+        spec = self.spec
+        listing = {"name": spec.name, "description": spec.description, "inputSchema": portable_input(spec.schema)}
+        if spec.output_schema and (output := portable_output(spec.output_schema))["properties"]:
+            listing["outputSchema"] = output
+        hints = {"readOnlyHint": spec.read_only, **({"idempotentHint": True} if spec.idempotent else {})}
+        return {**listing, "annotations": hints}

@@ -1,0 +1,120 @@
+"""Finding skills on disk, and reading one as it is at this moment."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from skillsyncd.records.description import LoadError, Problem
+
+FILE_LIMIT = 5000
+SIZE_LIMIT = 64 * 1024 * 1024
+_NOT_COPIED = {"__pycache__", "venv"}
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    path: Path
+    """The file or the folder, as it stands in the skills folder."""
+    entry: str
+    """Which of `files` is the main one."""
+    marker: str
+    """The name by which its kind is known, such as skill.py."""
+    files: dict[str, bytes]
+    executable: frozenset[str] = frozenset()
+    links: tuple[Path, ...] = ()
+    """The links through which it was read, whose targets must be watched too."""
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent if self.path.name == self.entry and not self.path.is_dir() else self.path
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for name in sorted(self.files):
+            content = self.files[name]
+            digest.update(b"%b\0%d\0%d\0" % (os.fsencode(name), name in self.executable, len(content)))
+            digest.update(content)
+        return digest.hexdigest()[:12]
+
+
+def skill_name(entry: str) -> str | None:
+    """The skill that an entry of the skills folder would be, if it is a Python file or a folder."""
+    if entry.startswith(("_", ".")):
+        return None
+    return entry[:-3] if entry.lower().endswith(".py") else entry
+
+
+def skill_names(folder: Path) -> set[str]:
+    try:
+        entries = list(os.scandir(folder))
+    except OSError:
+        return set()
+    return {name for each in entries if (name := skill_name(each.name)) and (name != each.name or not each.is_file())}
+
+
+def find_skill(folder: Path, name: str) -> Path | None:
+    files = [path for ending in (".py", ".PY") if os.path.lexists(path := folder / f"{name}{ending}")]
+    directory = folder / name
+    is_folder = os.path.lexists(directory) and not directory.is_file()
+    if files and is_folder and (directory / "skill.py").exists():
+        raise LoadError(Problem(f"the folder {name}/ is a skill of the same name: rename one of them", str(files[0])))
+    return files[0] if files else directory if is_folder else None
+
+
+def read_source(path: Path, markers: Sequence[str] = ("skill.py",)) -> Source:
+    """`markers` are the main files of the kinds of skill, in order of precedence."""
+    name = skill_name(path.name) or path.name
+    links = [path] if path.is_symlink() else []
+    try:
+        if not path.is_dir():
+            return Source(name, path, path.name, "skill.py", {path.name: _read(path, SIZE_LIMIT)}, links=tuple(links))
+        files: dict[str, bytes] = {}
+        executable = set()
+        room = SIZE_LIMIT
+        for relative, file in _walk(path, "", links, path.resolve(), frozenset()):
+            if len(files) == FILE_LIMIT:
+                raise LoadError(Problem(f"a skill may have at most {FILE_LIMIT:,} files", str(path)))
+            files[relative] = _read(file, room)
+            room -= len(files[relative])
+            if file.stat().st_mode & 0o100:
+                executable.add(relative)
+    except OSError as error:
+        raise LoadError(Problem(f"it cannot be read: {error.strerror}", str(error.filename or path))) from None
+    spellings = {each.lower(): each for each in files}
+    for marker in markers:
+        if entry := marker if marker in files else spellings.get(marker.lower()):
+            return Source(name, path, entry, marker, files, frozenset(executable), tuple(links))
+    advice = "add one, or start the folder's name with _"
+    raise LoadError(Problem(f"the folder has no {' or '.join(markers)}: {advice}", str(path)))
+
+
+def _read(file: Path, room: int) -> bytes:
+    if file.stat().st_size > room or not file.is_file():
+        raise LoadError(Problem("a skill must be ordinary files of at most 64 MB in all", str(file)))
+    return file.read_bytes()
+
+
+def _walk(
+    folder: Path, prefix: str, links: list[Path], root: Path, above: frozenset[Path]
+) -> Iterator[tuple[str, Path]]:
+    real_folder = folder.resolve()
+    if real_folder in above or len(above) > 32:
+        return
+    for entry in os.scandir(folder):
+        if entry.name.startswith(".") or entry.name.endswith("~") or entry.name in _NOT_COPIED:
+            continue
+        path = Path(entry.path)
+        real = real_folder / entry.name
+        if entry.is_symlink():
+            links.append(path)
+            real = Path(os.path.realpath(path))
+        if entry.is_dir():
+            yield from _walk(path, f"{prefix}{entry.name}/", links, root, above | {real_folder})
+        # A link may bring in shared code. It may not have the daemon copy, say, a private key into the sandbox.
+        elif entry.is_file() and (real.suffix == ".py" or real.is_relative_to(root)):
+            yield prefix + entry.name, path

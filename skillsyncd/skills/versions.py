@@ -1,0 +1,103 @@
+"""Every version that loaded: its files, which workers run from, and its description, so that listing runs nothing.
+
+versions/SKILL/DIGEST/ has the files, DIGEST.json the record, and `serving` names the last good one.
+"""
+
+import os
+import shutil
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from skillsyncd.records.description import Description
+from skillsyncd.records.manifest import Manifest
+from skillsyncd.skills.sources import Source
+from skillsyncd.store.atomic import replace_file
+from skillsyncd.version import __version__
+
+KEPT_VERSIONS = 20
+
+
+class Version(msgspec.Struct, frozen=True, kw_only=True):
+    digest: str
+    entry: str
+    marker: str
+    manifest: Manifest
+    description: Description = Description()
+    builtin: bool = False
+    time: float = msgspec.field(default_factory=time.time)
+    since: float = 0
+    """When the skill first loaded, in any version."""
+    release: str = __version__
+    """The skillsyncd that described it. Another release describes it again."""
+    format: int = 1
+
+    @property
+    def label(self) -> str:
+        return f"{self.manifest.version}+{self.digest}" if self.manifest.version else self.digest
+
+
+_decode = msgspec.json.Decoder(Version).decode
+
+
+class Versions:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def folder(self, skill: str, digest: str) -> Path:
+        return self._root / skill / digest
+
+    def find(self, skill: str, digest: str) -> Version | None:
+        try:
+            with open(f"{self._root}/{skill}/{digest}.json", "rb") as file:
+                version = _decode(file.read())
+        except (OSError, msgspec.DecodeError):
+            return None
+        return version if version.builtin or os.path.isdir(f"{self._root}/{skill}/{digest}") else None
+
+    def last_good(self, skill: str) -> Version | None:
+        return self.find(skill, self._serving(skill))
+
+    def copy(self, source: Source) -> None:
+        folder = self.folder(source.name, source.digest)
+        if folder.exists():
+            return
+        self._root.mkdir(0o700, parents=True, exist_ok=True)
+        folder.parent.mkdir(exist_ok=True)
+        draft = Path(tempfile.mkdtemp(dir=folder.parent))
+        for name, content in source.files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)
+            if name in source.executable:
+                (draft / name).chmod(0o755)
+        draft.rename(folder)
+
+    def keep(self, skill: str, version: Version) -> None:
+        replace_file(self._root / skill / f"{version.digest}.json", msgspec.json.encode(version), durable=False)
+        records = sorted((self._root / skill).glob("*.json"), key=os.path.getmtime, reverse=True)
+        serving = self._serving(skill)
+        for record in records[KEPT_VERSIONS:]:
+            if record.stem != serving:
+                record.unlink()
+                shutil.rmtree(record.with_suffix(""), ignore_errors=True)
+
+    def discard(self, skill: str, digest: str) -> None:
+        """For a copy that never loaded."""
+        if not (self._root / skill / f"{digest}.json").exists():
+            shutil.rmtree(self.folder(skill, digest), ignore_errors=True)
+
+    def mark_serving(self, skill: str, digest: str) -> None:
+        """An empty digest once the skill is deleted: a new one of that name must not fall back on it."""
+        if self._serving(skill) != digest:
+            with suppress(OSError):
+                replace_file(self._root / skill / "serving", digest.encode(), durable=False)
+
+    def _serving(self, skill: str) -> str:
+        try:
+            with open(f"{self._root}/{skill}/serving", "rb") as file:
+                return file.read().decode(errors="replace")
+        except OSError:
+            return ""
