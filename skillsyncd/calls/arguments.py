@@ -1,0 +1,143 @@
+"""Checking arguments against the tool's schema, after accepting what models commonly send in their place."""
+
+import difflib
+import re
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from skillsyncd.records.description import Schema
+from skillsyncd.records.failures import Failure
+from skillsyncd.skills.served import Tool
+
+DEPTH_LIMIT = 64
+_SHOWN_FAULTS = 5
+_INTEGER = re.compile(r"[+-]?\d{1,100}", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d{1,100}\.?\d{0,100}|\.\d{1,100})([eE][+-]?\d{1,2})?", re.ASCII)
+_WORDS = {"true": True, "false": False, "null": None}
+_JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
+
+
+def refuse_deep_nesting(arguments: Any) -> None:
+    level = [arguments]
+    for _ in range(DEPTH_LIMIT + 1):
+        level = [
+            child
+            for node in level
+            if isinstance(node, dict | list)
+            for child in (node.values() if isinstance(node, dict) else node)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return
+    raise Failure("invalid_arguments", f"The arguments are nested more than {DEPTH_LIMIT} deep: send flatter ones.")
+
+
+def checked(tool: Tool, arguments: Any) -> dict[str, Any]:
+    spec = tool.spec
+    if (
+        type(arguments) is dict
+        and "arguments" not in arguments
+        and not spec.aliases
+        and tool.validator.is_valid(arguments)
+    ):
+        return arguments
+    properties = spec.schema.get("properties", {})
+    arguments = _decoded(arguments, {"object"})
+    if isinstance(arguments, dict) and arguments.keys() == {"arguments"} and "arguments" not in properties:
+        arguments = _decoded(arguments["arguments"] or {}, {"object"})
+    if not isinstance(arguments, dict):
+        raise Failure("invalid_arguments", "The arguments must be an object of names and values.")
+    renamed = {alias: name for alias, name in spec.aliases.items() if name not in arguments and alias not in properties}
+    arguments = coerced({renamed.get(key, key): value for key, value in arguments.items()}, spec.schema)
+    refuse_deep_nesting(arguments)
+    if faults := [_fault(each, properties) for each in islice(tool.validator.iter_errors(arguments), _SHOWN_FAULTS)]:
+        raise Failure("invalid_arguments", f"{'; '.join(faults)}.")
+    return dict(arguments)
+
+
+def coerced(value: Any, schema: Any) -> Any:
+    """Goes by the declared type alone: where a string is allowed, a string stays what it is."""
+    if not isinstance(schema, dict):
+        return value
+    choices = _choices(schema)
+    value = _decoded(value, {name for each in choices for name in _types(each)})
+    fitting = [each for each in choices if _JSON_TYPES.get(type(value)) in _types(each)]
+    if isinstance(value, dict):
+        fitting = [each for each in fitting if _could_be(value, each)] if len(fitting) > 1 else fitting
+    if len(fitting) != 1:
+        return value
+    [schema] = fitting
+    if isinstance(value, list):
+        first = schema.get("prefixItems", ())
+        return [coerced(each, first[at] if at < len(first) else schema.get("items")) for at, each in enumerate(value)]
+    if isinstance(value, dict):
+        properties, others = schema.get("properties", {}), schema.get("additionalProperties")
+        members = {key: coerced(each, properties.get(key, others)) for key, each in value.items()}
+        return {key: each for key, each in members.items() if each is not None or not _means_absent(key, schema)}
+    return value
+
+
+def _choices(schema: Any) -> list[Schema]:
+    if not isinstance(schema, dict):
+        return [{}]
+    options = None if "type" in schema else schema.get("anyOf") or schema.get("oneOf")
+    return [choice for each in options for choice in _choices(each)] if options else [schema]
+
+
+def _types(schema: Schema) -> list[str]:
+    if declared := schema.get("type"):
+        return [declared] if isinstance(declared, str) else list(declared)
+    if values := schema.get("enum"):
+        return [_JSON_TYPES.get(type(each), "null") for each in values]
+    return [*_JSON_TYPES.values(), "null"]
+
+
+def _could_be(value: dict[str, Any], schema: Schema) -> bool:
+    tags = {
+        key: each["const"]
+        for key, each in schema.get("properties", {}).items()
+        if isinstance(each, dict) and "const" in each
+    }
+    return value.keys() >= set(schema.get("required", ())) and all(
+        value.get(key, tag) == tag for key, tag in tags.items()
+    )
+
+
+def _means_absent(key: str, schema: Schema) -> bool:
+    member = schema.get("properties", {}).get(key)
+    optional = member is not None and key not in schema.get("required", ())
+    return optional and not any("null" in _types(each) for each in _choices(member))
+
+
+def _decoded(value: Any, types: set[str]) -> Any:
+    if not isinstance(value, str) or "string" in types:
+        return value
+    text = value.strip()
+    if text[:1] in ("{", "[") and types & {"object", "array"}:
+        try:
+            return msgspec.json.decode(text)
+        except (ValueError, RecursionError):
+            return value
+    if types & {"integer", "number"} and _NUMBER.fullmatch(text):
+        return int(text) if _INTEGER.fullmatch(text) else float(text)
+    word = text.lower()
+    return _WORDS[word] if word == "null" or (word in _WORDS and "boolean" in types) else value
+
+
+def _fault(error: Any, properties: dict[str, Any]) -> str:
+    path = [str(step) for step in error.instance_path]
+    keyword = error.schema_path[-1] if error.schema_path else ""
+    if keyword == "required":
+        return f"`{'.'.join([*path, error.kind.property])}` is required"
+    if keyword == "additionalProperties" and hasattr(error.kind, "unexpected"):
+        name = error.kind.unexpected[0][:80]
+        known = [] if path else difflib.get_close_matches(name, properties, 1) or list(properties)
+        return f"`{'.'.join([*path, name])}` is not a parameter" + (f" (try {', '.join(known)})" if known else "")
+    if keyword in ("anyOf", "oneOf") and (branches := getattr(error.kind, "context", None)):
+        telling = [each[0] for each in branches if each and '"null"' not in each[0].message[-8:]]
+        if len(telling) == 1:
+            return _fault(telling[0], properties)
+    message = error.message if len(error.message) < 300 else f"its value …{error.message[-120:]}"
+    return f"`{'.'.join(path) or 'arguments'}`: {message}"

@@ -1,0 +1,72 @@
+"""The words in which the user is asked."""
+
+import secrets
+import time
+from collections.abc import Iterable
+
+from skillsyncd.calls.call import Call
+from skillsyncd.calls.questions import LIFETIME_SECONDS
+from skillsyncd.executors.sandbox.plan import exclusions
+from skillsyncd.records.display import as_json, one_line
+from skillsyncd.records.manifest import GrantRequest
+from skillsyncd.records.outcome import Plan
+from skillsyncd.records.questions import Question, QuestionKind
+from skillsyncd.skills.served import Skill, Tool
+from skillsyncd.store.locations import Locations
+
+
+def grant_text(skill: Skill, request: GrantRequest, locations: Locations) -> str:
+    wishes = request.access.in_words()
+    if request.timeout:
+        wishes.append(f"run for up to {request.timeout:g} seconds a call")
+    if request.memory_mb:
+        wishes.append(f"use up to {request.memory_mb:,} MB of memory")
+    if request.unsandboxed:
+        wishes.append("run with ALL of your powers, because this system has no sandbox to hold it to its grant")
+    lines = [f"The skill {one_line(skill.name)} may then:", *(f"  - {one_line(wish)}" for wish in wishes)]
+    lines += map(one_line, exclusions(request.access, locations))
+    tools = skill.version.description.tools if skill.version else ()
+    if unasked := ", ".join(tool.name for tool in tools if tool.read_only):
+        lines.append(f"These run without asking, because their author calls them read-only: {unasked}.")
+    lines.append("A read-only label is the author's promise. What the sandbox enforces is this grant, for every tool.")
+    return "\n".join(lines)
+
+
+def grant_question(call: Call, tool: Tool, request: GrantRequest, locations: Locations) -> Question:
+    title = f"The skill {tool.skill.name} needs your permission ({call.caller.name} called {tool.name})"
+    remark = f"Your answer is kept in config.toml. `skillsyncd revoke {tool.skill.name}` takes it back."
+    return _question(call, tool, "grant", title, grant_text(tool.skill, request, locations), [remark])
+
+
+def write_question(call: Call, tool: Tool, plan: Plan, remarks: Iterable[str]) -> Question:
+    undoing = "It can be undone." if plan.undoable else "It cannot be undone."
+    return _question(
+        call,
+        tool,
+        "write",
+        f"{call.caller.name} wants to run {tool.name} (skill {tool.skill.name})",
+        call.masker.text(plan.text) or as_json(call.arguments),
+        [*([undoing] if tool.write else []), *remarks],
+        plan,
+    )
+
+
+def _question(
+    call: Call, tool: Tool, kind: QuestionKind, title: str, preview: str, remarks: list[str], plan: Plan | None = None
+) -> Question:
+    return Question(
+        id=call.id,
+        nonce=secrets.token_hex(12),
+        kind=kind,
+        title=title,
+        client=call.caller.name,
+        skill=tool.skill.name,
+        tool=tool.name,
+        arguments=call.arguments,
+        preview=preview,
+        format=plan.format if plan and plan.text else "text",
+        remarks=tuple(remarks),
+        scope=plan.scope if plan else "",
+        can_stand=plan is not None and not (plan.always_ask or tool.spec.always_ask),
+        expires=time.time() + LIFETIME_SECONDS,
+    )

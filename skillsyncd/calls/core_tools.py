@@ -1,0 +1,73 @@
+"""The daemon's own tools. They go through the pipeline like any other, and run in the daemon."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from skillsyncd.calls.call import Call
+from skillsyncd.executors.interface import Deployment, Observer
+from skillsyncd.records.description import Description, Schema, ToolSpec
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.manifest import Manifest
+from skillsyncd.records.outcome import Invocation, Outcome, Plan
+from skillsyncd.records.settings import SkillSettings
+from skillsyncd.skills.registry import CORE, Registry
+from skillsyncd.skills.served import Skill
+from skillsyncd.skills.versions import Version
+from skillsyncd.store.config import Config
+from skillsyncd.store.secrets import Secrets
+from skillsyncd.version import __version__
+
+
+def parameters(required: dict[str, Any], optional: dict[str, Any] | None = None) -> Schema:
+    properties = {**required, **(optional or {})}
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+@dataclass(frozen=True)
+class CoreTool:
+    spec: ToolSpec
+    run: Callable[[Call], Awaitable[Outcome]]
+    preview: Callable[[Call], Awaitable[Plan]] | None = None
+
+
+class CoreTools:
+    """The executor of the skill `skillsyncd`."""
+
+    def __init__(self, tools: list[CoreTool], registry: Registry, config: Config, secrets: Secrets) -> None:
+        self._tools = {tool.spec.name: tool for tool in tools}
+        description = Description("The daemon's own tools.", tuple(tool.spec for tool in tools))
+        skill = Skill(
+            name=CORE,
+            path=Path(CORE),
+            settings=config.settings,
+            since=0,
+            secrets=secrets,
+            builtin=True,
+            version=Version(digest=__version__, entry="", marker="", manifest=Manifest(), description=description),
+            deployment=Deployment(CORE, Path(CORE), Manifest(), SkillSettings(), may_write=False),
+            executor=self,
+        )
+        registry.publish([skill])
+        config.changed.connect(lambda settings: registry.publish([replace(skill, settings=settings)]))
+
+    @property
+    def pids(self) -> list[int]:
+        return []
+
+    async def describe(self) -> Description:
+        return Description(tools=tuple(tool.spec for tool in self._tools.values()))
+
+    async def run(self, invocation: Invocation, timeout: float, observer: Observer, *, write: bool) -> Outcome:
+        assert isinstance(observer, Call)
+        tool = self._tools[invocation.name]
+        try:
+            if invocation.action == "preview":
+                return Outcome(plan=await tool.preview(observer) if tool.preview else Plan())
+            return await tool.run(observer)
+        except Failure as failure:
+            return Outcome.of(failure)
+
+    def rest(self) -> None:
+        """Nothing runs between calls."""

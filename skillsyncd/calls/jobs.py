@@ -1,0 +1,178 @@
+"""The jobs that exist, and the calls that wait on them. A retry joins its job, and so never writes twice."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from skillsyncd.calls.call import GONE, Call
+from skillsyncd.calls.job import Job, clock, digest_of
+from skillsyncd.calls.keeping import UNKNOWN, Keeping
+from skillsyncd.calls.recording import audit_row
+from skillsyncd.calls.running import Runner
+from skillsyncd.calls.shaping import masked, with_note
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.outcome import Outcome
+from skillsyncd.skills.served import PATIENCE_SECONDS, Tool
+from skillsyncd.store.audit.writer import AuditLog
+from skillsyncd.store.config import Config
+from skillsyncd.system.loop import Tasks
+
+COLLECT_SECONDS = 120
+WAIT_FOR_CALL = "wait_for_call"
+CANCELLED = Outcome("The call was cancelled.", code="denied")
+logger = logging.getLogger(__name__)
+
+
+class Jobs:
+    def __init__(self, runner: Runner, keeping: Keeping, audit: AuditLog, config: Config) -> None:
+        self.by_id: dict[int, Job] = {}
+        self._by_fingerprint: dict[str, Job] = {}
+        self._runner = runner
+        self._keeping = keeping
+        self._audit = audit
+        self._config = config
+        self._tasks = Tasks()
+        self._closing = False
+
+    async def restore(self, tools: Mapping[str, Tool]) -> None:
+        for job in await self._keeping.restore():
+            job.call.tool = tools.get(job.call.name)
+            self._add(job)
+            if job.outcome:
+                self._keep_for_collection(job)
+            else:
+                job.task = self._tasks.start(self._drive(job, self._runner.run(job)))
+
+    async def submit(self, call: Call, admit: Callable[[], None], first_try: Outcome | None = None) -> Outcome:
+        """Join the job that this call repeats, or else start one if `admit` allows."""
+        fingerprint = digest_of(call.caller.name, call.name, call.arguments)
+        job = self._by_fingerprint.get(fingerprint)
+        if job is None or (job.outcome and time.time() > job.ended + COLLECT_SECONDS):
+            admit()
+            job = Job(call, fingerprint)
+            self.start(job, self._runner.run(job, first_try))
+        return await self.wait(job, call)
+
+    def start(self, job: Job, work: Awaitable[Outcome]) -> None:
+        job.call.held_as = job.call.id
+        self._add(job)
+        job.task = self._tasks.start(self._drive(job, work))
+
+    async def wait(self, job: Job, call: Call) -> Outcome:
+        """The job's outcome, or `approval_pending` when the call's time is up or its door has a question to ask."""
+        call.held_as = job.call.id
+        began = time.monotonic()
+        job.waiters.append(call)
+        try:
+            while job.outcome is None and not (call.dismissed and job.asking):
+                question = job.asking and job.asking.question
+                if question and (call.question is None or call.question.nonce != question.nonce):
+                    call.question = question
+                    call.must_ask = call.door.ask(question)
+                    if call.must_ask:
+                        break
+                left = None if call.caller.patient else began + self._patience(job) - time.monotonic()
+                if left is not None and left <= 0:
+                    break
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(left):
+                        await job.changed.wait()
+        except asyncio.CancelledError as cancellation:
+            job.waiters.remove(call)
+            if job.outcome:
+                self._keep_for_collection(job)
+            elif cancellation.args != (GONE,) and not job.waiters:
+                self.cancel(job)
+            raise
+        job.waiters.remove(call)
+        if job.outcome:
+            self._remove(job)
+        outcome = job.outcome or _pending(job)
+        return outcome if call.id == job.call.id else with_note(outcome, _repeat_note(job))
+
+    def cancel(self, job: Job) -> bool:
+        """False if it is past stopping: a write that is approved finishes."""
+        if job.committed or job.outcome or job.task is None:
+            return False
+        self._by_fingerprint.pop(job.fingerprint, None)
+        # Soon, not now: a task that is cancelled before its first step would record nothing.
+        asyncio.get_running_loop().call_soon(job.task.cancel)
+        return True
+
+    async def close(self) -> None:
+        """Writes that have started finish. Held calls stay on disk for the next daemon."""
+        self._runner.stopping = True
+        if running := [job.task for job in self.by_id.values() if job.task and job.committed and not job.outcome]:
+            await asyncio.wait(running)
+        self._closing = self._keeping.frozen = True
+        await self._tasks.close()
+
+    def _patience(self, job: Job) -> float:
+        wait = self._config.settings.approval_wait
+        return wait if job.has_asked else max(wait, PATIENCE_SECONDS)
+
+    async def _drive(self, job: Job, work: Awaitable[Outcome]) -> None:
+        call = job.call
+        try:
+            outcome = await work
+        except Failure as failure:
+            outcome = Outcome.of(failure)
+        except asyncio.CancelledError:
+            if self._closing and job.has_asked and not job.started:
+                raise
+            outcome = CANCELLED
+        except Exception:
+            logger.exception("call %d failed inside the daemon", call.id)
+            outcome = Outcome("The daemon failed: its log has the details.", code="crashed", unknown=bool(job.started))
+        if outcome.unknown:
+            outcome = replace(outcome, text=f"{outcome.text} {UNKNOWN}")
+        job.outcome, job.ended = masked(outcome, call.masker), time.time()
+        self._keeping.release(job)
+        self._audit.add(audit_row(call, job.outcome, **job.particulars))
+        if outcome is CANCELLED:
+            self._remove(job)
+        elif not job.waiters:
+            self._keep_for_collection(job)
+        job.wake_waiters()
+        if job.has_asked or not job.waiters:
+            with suppress(Failure):
+                await self._audit.commit()
+
+    def _add(self, job: Job) -> None:
+        self.by_id[job.call.id] = self._by_fingerprint[job.fingerprint] = job
+
+    def _keep_for_collection(self, job: Job) -> None:
+        if job.call.id in self.by_id:
+            if job.call.tool is None or job.call.tool.write:
+                self._keeping.undelivered(job)
+            left = max(job.ended + COLLECT_SECONDS - time.time(), 0)
+            asyncio.get_running_loop().call_later(left, self._remove, job)
+
+    def _remove(self, job: Job) -> None:
+        if self.by_id.pop(job.call.id, None):
+            self._keeping.forget(job)
+        if self._by_fingerprint.get(job.fingerprint) is job:
+            del self._by_fingerprint[job.fingerprint]
+
+
+def _pending(job: Job) -> Outcome:
+    number = job.call.id
+    if job.asking:
+        text = (
+            f"Call {number} is held until the user approves it, in the TUI (`skillsyncd`) or with "
+            f"`skillsyncd approve {number}`, and runs when they do: "
+            "tell them, then send the same call again for its result."
+        )
+    else:
+        waiter = f'call_tool with {{"name": "{WAIT_FOR_CALL}", "arguments": {{"id": {number}}}}}'
+        text = f"Call {number} is still running: send it again for its result, or use {waiter}."
+    return Outcome(text, code="approval_pending", retry_after=5)
+
+
+def _repeat_note(job: Job) -> str:
+    when = f"which ran at {clock(job.started)}" if job.started else "which has not run"
+    return f"This repeats call {job.call.id}, {when}. Nothing was run a second time."

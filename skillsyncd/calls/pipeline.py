@@ -1,0 +1,138 @@
+"""The way of every call, from any door: arguments, policy, limits, approval, executor, shaping, audit."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from skillsyncd.calls.arguments import checked, refuse_deep_nesting
+from skillsyncd.calls.cache import ResultCache
+from skillsyncd.calls.call import Call, Caller
+from skillsyncd.calls.jobs import CANCELLED, Jobs
+from skillsyncd.calls.limits import Limits
+from skillsyncd.calls.policy import CALL_TOOL, find_tool, permit, unwrap
+from skillsyncd.calls.recording import audit_row
+from skillsyncd.calls.shaping import LongResults, masked
+from skillsyncd.records.failures import RETRYABLE, Failure
+from skillsyncd.records.outcome import Invocation, Outcome
+from skillsyncd.skills.registry import Registry
+from skillsyncd.skills.served import Tool
+from skillsyncd.store.audit.reader import AuditReader
+from skillsyncd.store.audit.writer import AuditLog
+
+_SHORT = 1000  # no limit on results is lower
+_FLAT = frozenset((str, int, float, bool, type(None)))
+_encode = msgspec.json.Encoder().encode
+
+
+class Pipeline:
+    def __init__(self, registry: Registry, jobs: Jobs, long_results: LongResults, audit: AuditLog) -> None:
+        self.in_flight: dict[int, Call] = {}
+        """Calls whose clients are waiting."""
+        self._registry = registry
+        self._jobs = jobs
+        self._long_results = long_results
+        self._audit = audit
+        self._limits = Limits()
+        self._cache = ResultCache()
+
+    async def call(self, call: Call) -> Outcome:
+        """Never raises, but for cancellation."""
+        registry, caller = self._registry, call.caller
+        call.id = self._audit.next_id()
+        self.in_flight[call.id] = call
+        caller.in_flight += 1
+        try:
+            if call.arguments is None:
+                call.arguments = {}
+            _measure(call)
+            if call.name == CALL_TOOL:
+                unwrap(call)
+                _measure(call)
+            tool = registry.snapshot.tools.get(call.name)
+            if tool is None or registry.loading:
+                tool = await find_tool(registry, call.name)
+            call.tool = tool
+            if (arguments := checked(tool, call.arguments)) is not call.arguments:
+                call.arguments, call.encoded = arguments, _encode(arguments)
+            permit(tool, caller)
+            if self._audit.problem and self._audit.overflowing:
+                await self._audit.commit()
+            if not tool.direct:
+                outcome = await self._jobs.submit(call, partial(self._limits.admit, tool, caller))
+            else:
+                self._limits.admit(tool, caller)
+                if tool.spec.cache and (kept := self._cache.get(tool, call.encoded)):
+                    return self._finish(call, kept, cached=True)
+                invocation = Invocation(call.id, "call", call.name, arguments)
+                call.running = asyncio.ensure_future(tool.executor.run(invocation, tool.timeout, call, write=False))
+                outcome = await call.running
+                if outcome.needs or outcome.stale:
+                    outcome = await self._jobs.submit(call, lambda: None, outcome)
+                elif tool.spec.cache:
+                    self._cache.put(tool, call.encoded, outcome)
+        except Failure as failure:
+            outcome = Outcome.of(failure)
+        except asyncio.CancelledError:
+            if not call.stopped:
+                self._finish(call, CANCELLED)
+                raise
+            outcome = Outcome("The user cancelled this call.", code="denied")
+        finally:
+            caller.in_flight -= 1
+            del self.in_flight[call.id]
+        return self._finish(call, outcome)
+
+    async def resume(self, call: Call, call_id: int) -> Outcome:
+        """Go on waiting for a held or long call, as that call: after its door has asked, or under its handle."""
+        job = self._jobs.by_id.get(call_id)
+        if job is None:
+            past = await AuditReader(self._audit).call(call_id)
+            if past is None or past.client != call.caller.name:
+                return Outcome(f"Call {call_id} is not waiting or running: send the call again.", code="unavailable")
+            note = f"Call {call_id} was over already; this is what the audit log has of it. Nothing was run again."
+            code = past.status if past.status in RETRYABLE else None
+            return Outcome(past.result, code=code, notes=(note,), unknown=past.unknown_outcome)
+        call.id = call_id
+        return self._long_results.cut(await self._jobs.wait(job, call), call)
+
+    def cancel(self, call_id: int) -> bool:
+        """On the user's word. Its client is still answered."""
+        if job := self._jobs.by_id.get(call_id):
+            return self._jobs.cancel(job)
+        call = self.in_flight.get(call_id)
+        if call and call.running:
+            call.stopped = call.running.cancel()
+        return bool(call and call.stopped)
+
+    def dismiss(self, call: Call) -> None:
+        """Its dialog was closed unanswered: tell its client at once where else the user can answer."""
+        call.dismissed = True
+        if job := self._jobs.by_id.get(call.held_as):
+            job.wake_waiters()
+
+    def offered_to(self, caller: Caller) -> list[Tool]:
+        tools = self._registry.snapshot.tools.values()
+        return [
+            tool
+            for tool in tools
+            if tool.spec.listed and (tool.name == CALL_TOOL or not (caller.read_only and tool.write))
+        ]
+
+    def _finish(self, call: Call, outcome: Outcome, **particulars: Any) -> Outcome:
+        if call.tool and call.tool.skill.secret_names:
+            outcome = masked(outcome, call.masker)
+        if not call.held_as:
+            self._audit.add(audit_row(call, outcome, **particulars))
+        elif call.held_as != call.id:  # a job records itself
+            self._audit.add(audit_row(call, outcome, repeats=call.held_as))
+        return outcome if len(outcome.text) <= _SHORT else self._long_results.cut(outcome, call)
+
+
+def _measure(call: Call) -> None:
+    """First of all, so that nothing after it meets arguments too deep to walk."""
+    arguments = call.arguments
+    if type(arguments) is not dict or not _FLAT.issuperset(map(type, arguments.values())):
+        refuse_deep_nesting(arguments)
+    call.encoded = _encode(arguments)

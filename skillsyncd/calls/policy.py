@@ -1,0 +1,71 @@
+"""Which tool a call means, and whether its caller may use it."""
+
+import difflib
+import time
+
+import msgspec
+
+from skillsyncd.calls.call import Call, Caller
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.settings import Settings
+from skillsyncd.skills.registry import Registry
+from skillsyncd.skills.served import Tool
+
+CALL_TOOL = "call_tool"
+_RELOAD_PATIENCE = 0.25  # a call just after a save is meant for the new code, but not at any price
+
+
+def unwrap(call: Call) -> None:
+    """`call_tool` is no call of its own: it becomes the call that it names."""
+    for _ in range(4):
+        outer = call.arguments if isinstance(call.arguments, dict) else {}
+        if outer.keys() == {"arguments"} and isinstance(outer["arguments"], dict):
+            outer = outer["arguments"]
+        if not isinstance(outer.get("name"), str):
+            raise Failure("invalid_arguments", "`name` is required: give the name of a tool, as find_tools shows it.")
+        if stray := outer.keys() - {"name", "arguments"}:
+            raise Failure("invalid_arguments", f"`{min(stray)[:80]}` is not a parameter: put it inside `arguments`.")
+        call.name, call.arguments = outer["name"], outer.get("arguments") or {}
+        if call.name != CALL_TOOL:
+            return
+    raise Failure("invalid_arguments", "`name` must be a tool other than call_tool.")
+
+
+async def find_tool(registry: Registry, name: str) -> Tool:
+    tool = registry.snapshot.tools.get(name)
+    await (registry.settled(tool.skill.name, _RELOAD_PATIENCE) if tool else registry.settled())
+    if tool := registry.snapshot.tools.get(name):
+        return tool
+    raise _why_not(registry, name)
+
+
+def _why_not(registry: Registry, name: str) -> Failure:
+    for skill in registry.snapshot.skills.values():
+        if skill.version and any(spec.name == name for spec in skill.version.description.tools):
+            if skill.needs_setup and skill.grant.enabled:
+                return Failure(
+                    "unavailable", f"{name} is not set up: the user can run `skillsyncd setup {skill.name}`."
+                )
+            return Failure("unavailable", f"{name} is switched off in config.toml: only the user can switch it on.")
+    if name in registry.removed_tools:
+        return Failure("unavailable", f"The tool {name} was removed: use find_tools to see what there is now.")
+    close = difflib.get_close_matches(name[:80], registry.snapshot.tools, 1)
+    advice = f"did you mean {close[0]}? Otherwise use find_tools." if close else "use find_tools to see what there is."
+    return Failure("unavailable", f"There is no tool called {msgspec.json.encode(name[:80]).decode()}: {advice}")
+
+
+def permit(tool: Tool, caller: Caller) -> None:
+    if tool.confirm == "deny":
+        raise Failure("denied", f"The user has ruled out {tool.name} in config.toml: do not try it again.")
+    if caller.read_only and tool.write:
+        raise Failure("permission_denied", f"{tool.name} is a write, and this client may only read.")
+
+
+def standing_answer(settings: Settings, tool: Tool, caller: Caller, scope: str) -> str | None:
+    """In words, the answer that the user gave in advance to this very call."""
+    clients = (caller.name,) if caller.unattended else (caller.name, "")
+    for answer in settings.standing:
+        same = (answer.skill, answer.tool, answer.scope) == (tool.skill.name, tool.name, scope)
+        if same and answer.client in clients and not 0 < answer.until < time.time():
+            return "a standing answer for an hour" if answer.until else "a standing answer"
+    return None

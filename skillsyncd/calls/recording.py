@@ -1,0 +1,101 @@
+"""A call as a row of the audit log: masked, and at most 4 KB of its arguments and of its result."""
+
+import logging
+import time
+from typing import Any
+
+import msgspec
+
+from skillsyncd.calls.call import Call
+from skillsyncd.records.log import Particulars
+from skillsyncd.records.masking import Masker, mask_by_name
+from skillsyncd.records.outcome import Outcome
+from skillsyncd.store.audit.schema import Row
+
+KEPT_BYTES = 4096
+_LONGEST_SECRET = 70_000  # what is cut before masking must be too far out to split a secret in the part that is kept
+_encode = msgspec.json.Encoder().encode
+_new_row = tuple.__new__
+logger = logging.getLogger(__name__)
+
+
+def audit_row(call: Call, outcome: Outcome, status: str = "", **particulars: Any) -> Row:
+    """`outcome` has the skill's secrets masked already."""
+    tool, text = call.tool, outcome.text
+    size_in, size_out = len(call.encoded), len(text) if text.isascii() else len(text.encode())
+    plain = tool is not None and tool.plain_arguments and not (outcome.code or call.output or outcome.undo)
+    if plain and size_in <= KEPT_BYTES >= size_out and not (particulars or call.parent or outcome.blocks):
+        arguments, details = call.encoded.decode(), ""
+    else:
+        size_out += sum(len(_encode(each)) for each in outcome.blocks)
+        arguments, text, details = _with_care(call, outcome, particulars)
+    return _new_row(
+        Row,
+        (
+            call.id,
+            call.time,
+            call.caller.name,
+            tool.skill.name if tool else "",
+            tool.skill.label if tool else "",
+            call.name[:200],
+            arguments,
+            status or outcome.code or "ok",
+            int((time.perf_counter() - call.began) * 1e6) / 1000,
+            size_in,
+            size_out,
+            text,
+            1 if tool and tool.write and call.held_as == call.id else 0,  # not one that was refused or a repeat
+            details,
+        ),
+    )
+
+
+def _with_care(call: Call, outcome: Outcome, particulars: dict[str, Any]) -> tuple[str, str, str]:
+    sent = call.arguments if isinstance(call.arguments, dict) else {"arguments": call.arguments}
+    if not call.encoded:
+        sent = {"arguments": "[nested too deeply]"}
+    small = sent if len(call.encoded) <= KEPT_BYTES else _shrunk(sent, _LONGEST_SECRET, 256)
+    named: set[str] = set()
+    safe = mask_by_name(small, named)
+    own, by_name = call.masker, Masker(frozenset(named))
+    arguments = _fitted(by_name.value(own.value(safe)) if own or named else safe)
+
+    def kept(text: str, *, end: bool = False) -> str:
+        data = by_name.text(own.text(text if end else text[: KEPT_BYTES + _LONGEST_SECRET])).encode()
+        if len(data) > KEPT_BYTES:
+            data = "…".encode() + data[3 - KEPT_BYTES :] if end else data[: KEPT_BYTES - 3] + "…".encode()
+        return data.decode(errors="ignore")
+
+    if output := kept(call.output):
+        logger.info("%s printed in call %d: %s", call.name, call.id, output)
+    details = Particulars(
+        traceback=kept(outcome.traceback, end=True),
+        output=output,
+        altered=len(call.encoded) > KEPT_BYTES or arguments != _encode(sent) or not call.encoded,
+        unknown_outcome=outcome.unknown,
+        parent=call.parent.id if call.parent else 0,
+        undo=kept(outcome.undo),
+        **particulars,
+    )
+    return arguments.decode(), kept(outcome.text), _encode(details).decode().removeprefix("{}")
+
+
+def _fitted(arguments: dict[str, Any]) -> bytes:
+    for characters, members in ((None, None), (2000, 50), (300, 20), (60, 8)):
+        encoded = _encode(arguments if characters is None else _shrunk(arguments, characters, members or 0))
+        if len(encoded) <= KEPT_BYTES:
+            return encoded
+    return _encode({"…": encoded[:600].decode(errors="ignore")})
+
+
+def _shrunk(value: Any, characters: int, members: int) -> Any:
+    if isinstance(value, str):
+        return value if len(value) <= characters else f"{value[:characters]}… [cut]"
+    if isinstance(value, list):
+        return [_shrunk(each, characters, members) for each in value[:members]] + ["…"] * (len(value) > members)
+    if isinstance(value, dict):
+        kept = {
+            key[:200]: _shrunk(value[key], characters, members) for key, _ in zip(value, range(members), strict=False)
+        }
+        return kept | ({"…": "…"} if len(value) > members else {})
+    return value

@@ -1,0 +1,113 @@
+"""Taking a job from its arguments to its outcome: grant, preview, approval, and then one run."""
+
+import asyncio
+import time
+from collections import defaultdict
+from contextlib import nullcontext
+
+from skillsyncd.calls.approval import Approval
+from skillsyncd.calls.job import Job, digest_of
+from skillsyncd.calls.keeping import Keeping
+from skillsyncd.calls.policy import find_tool, permit, standing_answer
+from skillsyncd.calls.recording import audit_row
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.manifest import GrantRequest
+from skillsyncd.records.outcome import Invocation, Outcome, Plan
+from skillsyncd.skills.registry import Registry
+from skillsyncd.skills.served import Tool
+from skillsyncd.store.audit.writer import AuditLog
+
+_ROUNDS = 20
+
+
+class Runner:
+    def __init__(self, registry: Registry, approval: Approval, audit: AuditLog, keeping: Keeping) -> None:
+        self.write_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        """A skill's writes run one at a time, across its versions."""
+        self.stopping = False
+        self._registry = registry
+        self._approval = approval
+        self._audit = audit
+        self._keeping = keeping
+
+    async def run(self, job: Job, first_try: Outcome | None = None) -> Outcome:
+        """Each round starts from the registry as it is then, since the user may have taken minutes to answer."""
+        if job.asking:
+            await self._approval.answer_of(job)
+        outcome = first_try
+        for _ in range(_ROUNDS):
+            tool = job.call.tool = await find_tool(self._registry, job.call.name)
+            permit(tool, job.call.caller)
+            if tool.skill.wants:
+                await self._approval.for_grant(job, tool, tool.skill.wants, mid_call=False)
+                continue
+            outcome = outcome or await self._attempt(job, tool)
+            if outcome and outcome.needs:
+                await self._approval.for_grant(job, tool, GrantRequest(outcome.needs), mid_call=True)
+            elif outcome and outcome.stale:
+                job.approved = job.approved and "a preview that no longer holds"
+            elif outcome:
+                return outcome
+            outcome = None
+        raise Failure("tool_error", "Its target keeps changing, so nothing was done: try again when it is at rest.")
+
+    async def _attempt(self, job: Job, tool: Tool) -> Outcome | None:
+        """None if the job must go round again."""
+        call = job.call
+        if not (tool.write or tool.asks):
+            return await self._execute(job, tool, None)
+        async with self.write_turns[tool.skill.name] if tool.write else nullcontext():
+            if self._registry.snapshot.tools.get(tool.name) is not tool:
+                return None
+            plan = Plan(undoable=tool.spec.has_undo)
+            if tool.asks or tool.spec.has_preview:
+                invocation = Invocation(call.id, "preview", tool.name, call.arguments)
+                previewed = await tool.executor.run(invocation, tool.timeout, call, write=False)
+                if previewed.plan is None:
+                    return previewed
+                if self._registry.snapshot.tools.get(tool.name) is not tool:
+                    return None
+                plan = previewed.plan
+            binding = digest_of(tool.skill.name, tool.skill.label, plan)
+            if job.approved == binding or self._approved_in_advance(job, tool, plan):
+                return await self._execute(job, tool, plan)
+        await self._approval.for_write(job, tool, plan, binding)
+        return None
+
+    def _approved_in_advance(self, job: Job, tool: Tool, plan: Plan) -> bool:
+        if plan.always_ask or tool.spec.always_ask:
+            return False
+        if tool.confirm == "never":
+            approver: str | None = 'confirm = "never"'
+        else:
+            approver = standing_answer(tool.skill.settings, tool, job.call.caller, plan.scope)
+        if approver:
+            job.particulars.update(approved_by=approver, approved_via="config.toml")
+        return approver is not None
+
+    async def _execute(self, job: Job, tool: Tool, plan: Plan | None) -> Outcome:
+        call = job.call
+        if self.stopping:
+            raise Failure("unavailable", "The daemon is stopping, and this call did not run: send it again.")
+        job.committed = job.committed or tool.write
+        job.started = time.time()
+        try:
+            if tool.write:
+                await self.record_start(job)
+        except Failure:
+            job.started = 0
+            raise
+        invocation = Invocation(call.id, "call", tool.name, call.arguments, plan)
+        outcome = await tool.executor.run(invocation, tool.timeout, call, write=tool.write)
+        if outcome.needs or outcome.stale:
+            job.started = 0
+            self._keeping.forget(job)
+        elif tool.write:
+            self._approval.ran(job)
+        return outcome
+
+    async def record_start(self, job: Job) -> None:
+        """The row of a write is on disk before the write starts."""
+        self._audit.add(audit_row(job.call, Outcome(), "running", **job.particulars))
+        self._keeping.starting(job)
+        await self._audit.commit()

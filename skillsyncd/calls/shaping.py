@@ -1,0 +1,77 @@
+"""What happens to every result on its way out: secrets are masked, and what is too long is cut."""
+
+import time
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from skillsyncd.calls.call import Call
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.masking import Masker
+from skillsyncd.records.outcome import Outcome
+from skillsyncd.store.config import Config
+
+READ_RESULT = "read_result"
+_KEPT_CHARACTERS = 64_000_000
+_KEPT_SECONDS = 600
+_ROOM_FOR_THE_NOTE = 300
+
+
+def with_note(outcome: Outcome, note: str) -> Outcome:
+    return replace(outcome, notes=(*outcome.notes, note))
+
+
+def masked(outcome: Outcome, masker: Masker) -> Outcome:
+    if not masker:
+        return outcome
+    text, structured = masker.text(outcome.text), masker.value(outcome.structured)
+    blocks = tuple(masker.value(each) if "text" in each.get("resource", ()) else each for each in outcome.blocks)
+    changed = (text, structured, blocks) != (outcome.text, outcome.structured, outcome.blocks)
+    rest = {"traceback": masker.text(outcome.traceback), "undo": masker.text(outcome.undo)}
+    outcome = replace(outcome, text=text, structured=structured, blocks=blocks, **rest)
+    return with_note(outcome, "A secret in this result was masked.") if changed else outcome
+
+
+@dataclass(frozen=True)
+class _Whole:
+    text: str
+    client: str
+    until: float
+
+
+class LongResults:
+    """Keeps what was cut for ten minutes, in memory, for the client that it was cut for."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._kept: dict[int, _Whole] = {}
+
+    def cut(self, outcome: Outcome, call: Call) -> Outcome:
+        if call.caller.whole_results or call.name == READ_RESULT or len(outcome.text) <= self._limit(call):
+            return outcome
+        self._kept[call.id] = _Whole(outcome.text, call.caller.name, time.monotonic() + _KEPT_SECONDS)
+        size = sum(len(each.text) for each in self._kept.values())
+        for key, oldest in list(self._kept.items()):
+            if size > _KEPT_CHARACTERS or oldest.until < time.monotonic():
+                size -= len(self._kept.pop(key).text)
+        start = self.read(call, call.id, 0, None)
+        structured = outcome.structured and {"_start": start.text}
+        return replace(outcome, text=start.text, structured=structured, notes=(*outcome.notes, *start.notes))
+
+    def read(self, call: Call, call_id: int, offset: int, length: int | None) -> Outcome:
+        whole = self._kept.get(call_id)
+        if whole is None or whole.client != call.caller.name or whole.until < time.monotonic():
+            raise Failure("tool_error", f"The result of call {call_id} is no longer kept: make the call again.")
+        end = offset + (length or self._limit(call) - _ROOM_FOR_THE_NOTE)
+        if end >= len(whole.text):
+            return Outcome(whole.text[offset:])
+        note = (
+            f"This result was cut at character {end:,} of {len(whole.text):,}. For the rest, call call_tool with "
+            f'{{"name": "{READ_RESULT}", "arguments": {{"id": {call_id}, "offset": {end}}}}}.'
+        )
+        return Outcome(whole.text[offset:end], notes=(note,))
+
+    def _limit(self, call: Call) -> int:
+        settings = self._config.settings
+        own = settings.clients.get(call.caller.name)
+        return (own and own.result_limit) or settings.result_limit
