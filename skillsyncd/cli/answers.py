@@ -1,0 +1,149 @@
+"""pending, approve, deny, standing and undo."""
+
+import argparse
+import sys
+import time
+
+from skillsyncd.cli.commands import Run
+from skillsyncd.cli.terminal import add_json, ask, confirm, need_terminal, print_json, print_table
+from skillsyncd.control.calls import (
+    AnswerQuestion,
+    DescribeUndo,
+    ForgetStanding,
+    GetQuestion,
+    ListQuestions,
+    ListStanding,
+    Undo,
+)
+from skillsyncd.control.client import Control
+from skillsyncd.records.display import as_json, one_line, question_text, visible
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.questions import Answer, Question, Remember
+
+_YES: dict[str, Remember] = {"y": "once", "yes": "once", "h": "hour", "a": "always"}
+
+
+def pending(parser: argparse.ArgumentParser) -> Run:
+    add_json(parser)
+
+    def run(options: argparse.Namespace) -> None:
+        with Control.open() as control:
+            questions = control.ask(ListQuestions())
+        if options.json:
+            print_json(
+                [{key: getattr(each, key) for key in each.__struct_fields__ if key != "nonce"} for each in questions]
+            )
+            return
+        rows = (
+            (
+                each.id,
+                each.kind,
+                each.client,
+                each.tool,
+                f"{(each.expires - time.time()) / 60:.0f} min",
+                as_json(each.arguments, indent=None),
+            )
+            for each in questions
+        )
+        print_table(("id", "asks to", "client", "tool", "left", "arguments"), rows, empty="Nothing is waiting.")
+
+    return run
+
+
+def answer_at_terminal(control: Control, question: Question, *, otherwise_deny: bool) -> bool:
+    print(f"{question_text(question)}\n", file=sys.stderr)
+    if question.can_stand:
+        scope = f" on {one_line(question.scope)}" if question.scope else ""
+        tool, client = one_line(question.tool), one_line(question.client)
+        print(
+            f"y: this once   h: {tool}{scope}, from {client}, for an hour   a: {tool}{scope}, always", file=sys.stderr
+        )
+    remember = _YES.get(ask("Approve? [y/h/a/N]" if question.can_stand else "Approve? [y/N]").lower())
+    if remember or otherwise_deny:
+        try:
+            control.ask(AnswerQuestion(question.id, question.nonce, Answer(bool(remember), "cli", remember or "once")))
+        except Refused as late:
+            if not otherwise_deny:
+                raise
+            print(visible(str(late)), file=sys.stderr)
+    return bool(remember)
+
+
+def approve(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("id", type=int)
+
+    def run(options: argparse.Namespace) -> None:
+        need_terminal("approve")
+        with Control.open() as control:
+            if not answer_at_terminal(control, control.ask(GetQuestion(options.id)), otherwise_deny=False):
+                raise Refused(f"Not approved. It still waits: `skillsyncd deny {options.id}` ends it.")
+        print(f"Call {options.id} is approved.")
+
+    return run
+
+
+def deny(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("id", type=int)
+    parser.add_argument("--reason", default="", help="a sentence for the model")
+
+    def run(options: argparse.Namespace) -> None:
+        with Control.open() as control:
+            control.ask(AnswerQuestion(options.id, "", Answer(False, "cli", reason=options.reason)))
+        print(f"Call {options.id} is denied.")
+
+    return run
+
+
+def standing(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("action", nargs="?", choices=("list", "revoke"), default="list")
+    parser.add_argument("number", nargs="?", type=int, help="for revoke: the answer's number in the list")
+    add_json(parser)
+
+    def run(options: argparse.Namespace) -> None:
+        if (options.action == "revoke") != (options.number is not None):
+            parser.error("use `standing` to list, and `standing revoke NUMBER` to take one back")
+        with Control.open() as control:
+            answers = dict(enumerate(control.ask(ListStanding()), 1))
+            if options.action == "revoke":
+                if options.number not in answers:
+                    raise Refused(f"There is no standing answer {options.number}: `skillsyncd standing` lists them.")
+                control.ask(ForgetStanding(answers[options.number]))
+                print(f"{one_line(answers[options.number].tool)} asks again.")
+                return
+        header = ("number", "skill", "tool", "client", "until", "scope")
+        if options.json:
+            values = (
+                (at, each.skill, each.tool, each.client or None, each.until or None, each.scope)
+                for at, each in answers.items()
+            )
+            print_json([dict(zip(header, each, strict=True)) for each in values])
+            return
+        rows = (
+            (
+                at,
+                each.skill,
+                each.tool,
+                each.client or "any",
+                time.strftime("%H:%M", time.localtime(each.until)) if each.until else "always",
+                each.scope or "every call",
+            )
+            for at, each in answers.items()
+        )
+        print_table(header, rows, empty="There are no standing answers.")
+
+    return run
+
+
+def undo(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("id", type=int, metavar="CALL_ID")
+
+    def run(options: argparse.Namespace) -> None:
+        need_terminal("undo")
+        with Control.open() as control:
+            confirm(control.ask(DescribeUndo(options.id)), "Undo it?")
+            outcome = control.ask(Undo(options.id, "cli"))
+        if outcome.code:
+            raise Refused(f"Call {options.id} was not undone. {outcome.text}" if not outcome.unknown else outcome.text)
+        print(visible(outcome.text))
+
+    return run

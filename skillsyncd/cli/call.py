@@ -1,0 +1,87 @@
+"""call."""
+
+import argparse
+import sys
+from typing import Any
+
+import msgspec
+
+from skillsyncd.cli.answers import answer_at_terminal
+from skillsyncd.cli.commands import Run
+from skillsyncd.cli.terminal import add_json, print_json
+from skillsyncd.control.calls import CallProgress, CallReply, CallTool, ResumeCall
+from skillsyncd.control.client import Control
+from skillsyncd.control.protocol import Event
+from skillsyncd.records.display import one_line, visible
+
+CLIENT = "cli"
+
+
+def call(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("tool")
+    parser.add_argument("pairs", nargs="*", metavar="key=value", help="each value is read by its parameter's type")
+    parser.add_argument("--args", metavar="JSON", help="the arguments as one object; - reads it from stdin")
+    add_json(parser)
+    parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign]
+
+    def run(options: argparse.Namespace) -> int:
+        arguments: dict[str, Any] = {}
+        try:
+            if options.args is not None:
+                arguments = msgspec.json.decode(
+                    sys.stdin.buffer.read() if options.args == "-" else options.args, type=dict
+                )
+            for pair in options.pairs:
+                key, equals, value = pair.partition("=")
+                if not (key and equals):
+                    parser.error(f"write arguments as key=value, not {one_line(pair, 80)}")
+                arguments[key] = value.encode().decode()
+        except (ValueError, RecursionError) as error:
+            parser.error(f"the arguments must be UTF-8, and --args a JSON object: {error}")
+        with Control.open() as control:
+            reply = call_and_ask(control, options.tool, arguments)
+        _print_reply(reply, as_json=options.json)
+        return 1 if reply.outcome.code else 0
+
+    return run
+
+
+def call_and_ask(control: Control, tool: str, arguments: dict[str, Any]) -> CallReply:
+    """At a terminal this client can ask the user itself, and shows progress."""
+    asks = sys.stdin.isatty() and sys.stderr.isatty()
+    if sys.stderr.isatty():
+        control.on_event = _show_progress
+    reply = control.ask(CallTool(CLIENT, tool, arguments, asks))
+    while reply.question:
+        answer_at_terminal(control, reply.question, otherwise_deny=True)
+        reply = control.ask(ResumeCall(CLIENT, reply.id, asks))
+    if sys.stderr.isatty():
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    return reply
+
+
+def _show_progress(event: Event) -> None:
+    if isinstance(event, CallProgress):
+        amount = f"{event.done / event.total:.0%}" if event.total else f"{event.done:g}" if event.done else ""
+        print(
+            f"\r\x1b[K{one_line(f'{amount} {event.message or str()}'.strip(), 78)}", end="", file=sys.stderr, flush=True
+        )
+
+
+def _print_reply(reply: CallReply, *, as_json: bool) -> None:
+    outcome = reply.outcome
+    if as_json:
+        facts = {
+            "id": reply.id,
+            "status": outcome.code or "ok",
+            "text": outcome.message,
+            "structured": outcome.structured,
+        }
+        print_json({**facts, "blocks": outcome.blocks, "notes": outcome.notes, "retryable": outcome.retryable})
+        return
+    stream = sys.stderr if outcome.code else sys.stdout
+    print(visible(outcome.message) if stream.isatty() else outcome.message, file=stream)
+    for block in outcome.blocks:
+        print(f"[and {one_line(str(block.get('mimeType', 'a file')))}: --json has it]", file=sys.stderr)
+    for note in outcome.notes:
+        print(f"[{visible(note)}]", file=sys.stderr)

@@ -1,0 +1,95 @@
+"""list, grant, revoke and setup."""
+
+import argparse
+import os
+import sys
+
+from skillsyncd.cli.commands import Run
+from skillsyncd.cli.terminal import add_json, ask, ask_secret, confirm, need_terminal, print_json, print_table
+from skillsyncd.control.client import Control
+from skillsyncd.control.skills import GetSetup, Grant, ListSkills, ProposeGrant, Revoke, RunSetup, SkillInfo
+from skillsyncd.records.access import Access
+from skillsyncd.records.display import one_line, visible
+
+_NEXT_STEP = {"needs_grant": "skillsyncd grant", "needs_setup": "skillsyncd setup"}
+
+
+def list_(parser: argparse.ArgumentParser) -> Run:
+    add_json(parser)
+
+    def run(options: argparse.Namespace) -> None:
+        with Control.open() as control:
+            skills = control.ask(ListSkills())
+        if options.json:
+            print_json(skills)
+            return
+        print_table(("skill", "state", "tools"), map(_row, skills), empty="There are no skills.")
+        for skill in skills:
+            if skill.error:
+                print(f"\n{visible(skill.error)}")
+            if skill.problem and skill.problem.source_line:
+                print(f"    {one_line(skill.problem.source_line.strip())}")
+            if skill.problem and skill.tools:
+                print("The last good version is still serving.")
+
+    return run
+
+
+def _row(skill: SkillInfo) -> tuple[str, str, str]:
+    step = f" (run `{_NEXT_STEP[skill.state]} {skill.name}`)" if skill.state in _NEXT_STEP else ""
+    return skill.name, skill.state, (", ".join(skill.tools) + step).strip()
+
+
+def grant(parser: argparse.ArgumentParser) -> Run:
+    def folder(text: str) -> str:
+        return text if text.startswith("~/") else os.path.abspath(text)
+
+    parser.add_argument("skill")
+    parser.add_argument(
+        "--read", action="append", default=[], type=folder, metavar="FOLDER", help="instead: this folder"
+    )
+    parser.add_argument(
+        "--write", action="append", default=[], type=folder, metavar="FOLDER", help="instead: changing it"
+    )
+    parser.add_argument("--network", action="append", default=[], metavar="HOST", help="instead: this host")
+
+    def run(options: argparse.Namespace) -> None:
+        need_terminal("grant")
+        chosen = Access(tuple(options.read), tuple(options.write), tuple(options.network))
+        with Control.open() as control:
+            proposal = control.ask(ProposeGrant(options.skill, chosen or None))
+            if not proposal.request:
+                print(f"{one_line(options.skill)} has {'that' if chosen else 'all that it requests'} already.")
+                return
+            confirm(proposal.text, "Grant this?")
+            control.ask(Grant(options.skill, proposal.request))
+        print("Granted, and written to config.toml.")
+
+    return run
+
+
+def revoke(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("skill")
+
+    def run(options: argparse.Namespace) -> None:
+        with Control.open() as control:
+            control.ask(Revoke(options.skill))
+        print(f"{one_line(options.skill)} has no grant and no standing answers now.")
+
+    return run
+
+
+def setup(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("skill")
+    parser.epilog = "With no terminal, the answers are read from stdin, one a line."
+
+    def run(options: argparse.Namespace) -> None:
+        answers = {}
+        with Control.open() as control:
+            for each in control.ask(GetSetup(options.skill)):
+                prompt = one_line(each.ask + (f" [{each.default}]" if each.default else "") + ":")
+                answers[each.name] = (ask_secret(prompt) if each.kind == "secret" else ask(prompt)) or each.default
+            print("Trying it…", file=sys.stderr)
+            print(visible(control.ask(RunSetup(options.skill, answers))))
+
+    return run

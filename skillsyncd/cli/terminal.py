@@ -1,0 +1,59 @@
+"""Printing data, and asking the person at the terminal."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from skillsyncd.records.display import one_line, visible
+from skillsyncd.records.failures import Refused
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def print_json(value: Any) -> None:
+    print(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
+    """The last column is cut to the terminal's width."""
+    lines = [[one_line(str(cell), 2000) for cell in row] for row in rows]
+    if not lines:
+        print(empty)
+        return
+    lines.insert(0, [each.upper() for each in header])
+    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
+    room = (os.get_terminal_size().columns if sys.stdout.isatty() else 0) or None
+    for line in lines:
+        print(one_line("  ".join(map(str.ljust, line, widths)).rstrip(), room))
+
+
+def need_terminal(command: str) -> None:
+    if not sys.stdin.isatty():
+        raise Refused(f"`{command}` asks you to confirm, so it needs a terminal. Nothing was done.")
+
+
+def ask(prompt: str) -> str:
+    sys.stdout.flush()
+    print(prompt, end=" ", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip()
+
+
+def confirm(text: str, prompt: str) -> None:
+    """Show what will happen, and go on only on a yes."""
+    print(f"{visible(text)}\n", file=sys.stderr)
+    if ask(f"{prompt} [y/N]").lower() not in ("y", "yes"):
+        raise Refused("Nothing was done.")
+
+
+def ask_secret(prompt: str) -> str:
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    from getpass import getpass
+
+    return getpass(f"{prompt} ")

@@ -1,0 +1,49 @@
+"""Requests about the daemon itself."""
+
+from msgspec import Struct
+
+from skillsyncd.control.protocol import Event, Request
+
+
+class ClientInfo(Struct, frozen=True):
+    name: str
+    protocol: str
+    since: float
+    toolkit: str = ""
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    running: bool = True
+    pid: int
+    version: str
+    started: float
+    skills_folder: str
+    config_file: str
+    log_file: str
+    sandbox_enforced: bool
+    sandbox: tuple[str, ...]
+    """What is enforced on this machine, a line each."""
+    clients: list[ClientInfo]
+    skills: int
+    tools: int
+    pending: int
+    problems: list[str]
+    """What is wrong with config.toml, the audit log or the watcher."""
+
+
+class GetStatus(Request[Status], frozen=True):
+    pass
+
+
+class Stop(Request[int], frozen=True):
+    """Returns the daemon's pid. The connection closes when it has stopped."""
+
+
+class Subscribe(Request[None], frozen=True):
+    """Receive events from now on: of these kinds (class names), or of all."""
+
+    kinds: tuple[str, ...] = ()
+
+
+class StatusChanged(Event, frozen=True):
+    status: Status

@@ -1,0 +1,79 @@
+"""Making, watching and cancelling calls."""
+
+from skillsyncd.calls.call import Call, Caller, Door
+from skillsyncd.calls.jobs import Jobs
+from skillsyncd.calls.pipeline import Pipeline
+from skillsyncd.calls.undoing import Undoing
+from skillsyncd.control.calls import (
+    CallProgress,
+    CallReply,
+    CallTool,
+    CancelCall,
+    DescribeUndo,
+    ListRunning,
+    ResumeCall,
+    RunningCall,
+    Undo,
+)
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.outcome import Outcome
+from skillsyncd.records.questions import Question
+from skillsyncd.serve.control.server import ControlServer, asker
+
+
+class _ControlDoor(Door):
+    def __init__(self, asks: bool) -> None:
+        self._asks = asks
+        self._connection = asker.get()
+
+    def progress(self, done: float, total: float | None, message: str | None) -> None:
+        self._connection.tell(CallProgress(done, total, message))
+
+    def ask(self, question: Question) -> bool:
+        return self._asks
+
+
+def running_calls(pipeline: Pipeline, jobs: Jobs) -> list[RunningCall]:
+    """Those that are at work, and not those that wait for the user."""
+    calls = [call for call in pipeline.in_flight.values() if not call.held_as]
+    calls += [job.call for job in jobs.by_id.values() if not (job.asking or job.outcome)]
+    running = []
+    for call in calls:
+        done, total, message = call.last_progress or (None, None, None)
+        facts = {"id": call.id, "time": call.time, "client": call.caller.name, "tool": call.name}
+        running.append(RunningCall(**facts, done=done, total=total, message=message))  # type: ignore[arg-type]
+    return running
+
+
+def serve_calls(control: ControlServer, pipeline: Pipeline, jobs: Jobs, undoing: Undoing) -> None:
+    def reply(call: Call, outcome: Outcome) -> CallReply:
+        return CallReply(call.held_as or call.id, outcome, call.question if call.must_ask else None)
+
+    @control.handle
+    async def call_tool(request: CallTool) -> CallReply:
+        call = Call(
+            Caller(request.client, whole_results=True), request.name, request.arguments, _ControlDoor(request.ask)
+        )
+        return reply(call, await pipeline.call(call))
+
+    @control.handle
+    async def resume(request: ResumeCall) -> CallReply:
+        call = Call(Caller(request.client, whole_results=True), "", {}, _ControlDoor(request.ask))
+        return reply(call, await pipeline.resume(call, request.id))
+
+    @control.handle
+    async def list_running(_: ListRunning) -> list[RunningCall]:
+        return running_calls(pipeline, jobs)
+
+    @control.handle
+    async def cancel(request: CancelCall) -> None:
+        if not pipeline.cancel(request.id):
+            raise Refused(f"Call {request.id} is over, or is a write that has been approved: those finish.")
+
+    @control.handle
+    async def describe_undo(request: DescribeUndo) -> str:
+        return await undoing.describe(request.id)
+
+    @control.handle
+    async def undo(request: Undo) -> Outcome:
+        return await undoing.undo(request.id, request.via)

@@ -1,0 +1,83 @@
+"""`skillsyncd setup`: trying a skill's address and secret in a worker, and keeping them only if they work."""
+
+import dataclasses
+from urllib.parse import urlsplit
+
+from msgspec.structs import asdict, replace
+
+from skillsyncd.calls.call import Call, Caller
+from skillsyncd.control.skills import GetSetup, RunSetup
+from skillsyncd.executors.workers.executor import PythonWorkers
+from skillsyncd.records.access import Access
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.manifest import GrantRequest, SetupQuestion
+from skillsyncd.records.masking import Masker
+from skillsyncd.records.outcome import Invocation
+from skillsyncd.serve.control.server import ControlServer
+from skillsyncd.serve.control.skills import known_skill
+from skillsyncd.skills.registry import Registry
+from skillsyncd.skills.served import Skill
+from skillsyncd.store import grants
+from skillsyncd.store.config import Config
+from skillsyncd.store.secrets import Secrets
+
+
+def _questions(skill: Skill) -> tuple[SetupQuestion, ...]:
+    if not skill.version or not skill.version.manifest.setup:
+        raise Refused(f"The skill {skill.name} " + ("needs no setting up." if skill.version else "has not loaded."))
+    return skill.version.manifest.setup
+
+
+def _host_of(address: str) -> str:
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+    except ValueError:
+        parts = urlsplit("")
+    if parts.password:
+        raise Refused("Leave the password out of the address: it would be stored in config.toml, not in the keyring.")
+    if not parts.hostname or " " in parts.hostname:
+        raise Refused(f"{address!r} is no address: give a URL, or a host with its port.")
+    return parts.hostname
+
+
+def serve_setup(
+    control: ControlServer, registry: Registry, config: Config, secrets: Secrets, workers: PythonWorkers
+) -> None:
+    @control.handle
+    async def get_setup(request: GetSetup) -> tuple[SetupQuestion, ...]:
+        skill = await known_skill(registry, request.skill)
+        earlier = {name: str(value) for name, value in skill.grant.settings.items() if not isinstance(value, bool)}
+        return tuple(replace(each, default=earlier.get(each.name, each.default)) for each in _questions(skill))
+
+    @control.handle
+    async def run_setup(request: RunSetup) -> str:
+        skill = await known_skill(registry, request.skill)
+        questions = _questions(skill)
+        answers = {each: request.answers.get(each.name, "") for each in questions}
+        if missing := next((each for each in questions if not answers[each] and not each.optional), None):
+            raise Refused(f"An answer is needed to: {missing.ask}")
+        given = {each: answer for each, answer in answers.items() if answer}
+        hidden = {each.name: answer for each, answer in given.items() if each.kind == "secret"}
+        values = {each.name: each.name in hidden or answer for each, answer in given.items()}
+        hosts = tuple(_host_of(answer) for each, answer in given.items() if each.kind == "address")
+        access = Access(network=hosts, secrets=tuple(hidden))
+        asked = {each.name for each in questions}
+        values = {name: each for name, each in skill.grant.settings.items() if name not in asked} | values
+        for name, value in hidden.items():
+            secrets.notice(name, value)
+
+        assert skill.deployment
+        trial = replace(skill.grant, **asdict(skill.grant.access | access), settings=values)
+        executor = workers(dataclasses.replace(skill.deployment, settings=trial), hidden)
+        try:
+            check = Invocation(0, "setup_check", "", {})
+            outcome = await executor.run(check, skill.deployment.timeout, Call(Caller("setup"), "", {}), write=False)
+        finally:
+            executor.rest()
+        said = Masker(frozenset(hidden.values())).text(outcome.text)
+        if outcome.code or outcome.needs:
+            raise Refused(f"{said or 'The skill needs more than these answers grant it.'} Nothing was saved.")
+        for name, value in hidden.items():
+            await secrets.store(name, value)
+        grants.grant(config, skill.name, GrantRequest(access), values)
+        return said

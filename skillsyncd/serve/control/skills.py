@@ -1,0 +1,102 @@
+"""Listing skills, and changing what they may do."""
+
+import difflib
+
+from skillsyncd.calls.asking import grant_text
+from skillsyncd.calls.policy import find_tool
+from skillsyncd.control.skills import (
+    GetTool,
+    Grant,
+    GrantProposal,
+    ListSkills,
+    ProposeGrant,
+    Revoke,
+    SetEnabled,
+    SkillInfo,
+    SkillsChanged,
+)
+from skillsyncd.records.access import Access
+from skillsyncd.records.description import ToolSpec
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.manifest import GrantRequest
+from skillsyncd.serve.control.server import ControlServer
+from skillsyncd.skills.registry import CORE, Change, Registry, Snapshot
+from skillsyncd.skills.served import Skill
+from skillsyncd.store import grants
+from skillsyncd.store.config import Config, table_at
+from skillsyncd.store.locations import Locations
+
+
+async def known_skill(registry: Registry, name: str) -> Skill:
+    await registry.settled(name)
+    skills = registry.snapshot.skills
+    if name not in skills or name == CORE:
+        close = difflib.get_close_matches(name, skills, 1)
+        raise Refused(
+            f"There is no skill {name}: " + (f"did you mean {close[0]}?" if close else "see `skillsyncd list`.")
+        )
+    return skills[name]
+
+
+def _info(skill: Skill, snapshot: Snapshot) -> SkillInfo:
+    description = skill.version.description if skill.version else skill.offer
+    left_out = [f"{skill.path}: {reason}" for reason in (*description.left_out, *snapshot.taken.get(skill.name, ()))]
+    return SkillInfo(
+        name=skill.name,
+        state=skill.state,
+        error="\n".join([*([str(skill.problem)] if skill.problem else []), *left_out]) or None,
+        tools=[tool.name for tool in skill.tools if snapshot.tools.get(tool.name) is tool],
+        version=skill.label,
+        summary=description.summary,
+        path=str(skill.path),
+        builtin=skill.builtin,
+        problem=skill.problem,
+        requested=skill.manifest.access if skill.manifest else Access(),
+        granted=skill.grant.access,
+    )
+
+
+def serve_skills(control: ControlServer, registry: Registry, config: Config, locations: Locations) -> None:
+    losers: set[str] = set()
+
+    def announce(change: Change) -> None:
+        snapshot = registry.snapshot
+        names = (change.skills | losers | snapshot.taken.keys()) - {CORE}
+        losers.clear()
+        losers.update(snapshot.taken)
+        if names and control.wanted(SkillsChanged):
+            changed = [_info(snapshot.skills[name], snapshot) for name in names if name in snapshot.skills]
+            control.publish(SkillsChanged(changed, sorted(names - snapshot.skills.keys())))
+
+    registry.changed.connect(announce)
+
+    @control.handle
+    async def list_skills(_: ListSkills) -> list[SkillInfo]:
+        await registry.settled()
+        snapshot = registry.snapshot
+        return [_info(snapshot.skills[name], snapshot) for name in sorted(snapshot.skills) if name != CORE]
+
+    @control.handle
+    async def get_tool(request: GetTool) -> ToolSpec:
+        return (await find_tool(registry, request.name)).spec
+
+    @control.handle
+    async def propose(request: ProposeGrant) -> GrantProposal:
+        skill = await known_skill(registry, request.skill)
+        wanted = GrantRequest(request.access.beyond(skill.grant.access)) if request.access else skill.ungranted
+        return GrantProposal(wanted, grant_text(skill, wanted, locations))
+
+    @control.handle
+    async def grant(request: Grant) -> None:
+        grants.grant(config, (await known_skill(registry, request.skill)).name, request.request)
+
+    @control.handle
+    async def revoke(request: Revoke) -> None:
+        if request.skill not in config.settings.skills:  # a deleted skill's grant can be taken back too
+            await known_skill(registry, request.skill)
+        grants.revoke(config, request.skill)
+
+    @control.handle
+    async def set_enabled(request: SetEnabled) -> None:
+        name = (await known_skill(registry, request.skill)).name
+        config.edit(lambda document: table_at(document, "skills", name).update(enabled=request.enabled))

@@ -1,0 +1,66 @@
+"""How the daemon is, and stopping it."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Iterable
+
+from skillsyncd.calls.questions import Questions
+from skillsyncd.control.daemon import ClientInfo, GetStatus, Status, StatusChanged, Stop
+from skillsyncd.executors.sandbox.enforcement import enforcement
+from skillsyncd.serve.control.server import ControlServer
+from skillsyncd.serve.entrance import Entrance
+from skillsyncd.skills.registry import Registry
+from skillsyncd.store.config import Config
+from skillsyncd.store.locations import Locations
+from skillsyncd.version import __version__
+
+
+def serve_status(
+    control: ControlServer,
+    entrance: Entrance,
+    registry: Registry,
+    questions: Questions,
+    config: Config,
+    locations: Locations,
+    *,
+    problems: Callable[[], Iterable[object]],
+    stop: Callable[[], None],
+) -> None:
+    started, sandbox = time.time(), enforcement()
+
+    def status() -> Status:
+        return Status(
+            pid=os.getpid(),
+            version=__version__,
+            started=started,
+            skills_folder=str(locations.skills),
+            config_file=str(locations.config),
+            log_file=str(locations.log),
+            sandbox_enforced=sandbox.enforced,
+            sandbox=sandbox.details,
+            clients=[
+                ClientInfo(each.session.caller.name, each.protocol, each.since, each.session.caller.toolkit)
+                for each in entrance.clients
+            ],
+            skills=len(registry.snapshot.skills) - 1,  # the daemon's own tools are no skill to the user
+            tools=len(registry.snapshot.tools),
+            pending=len(questions.pending),
+            problems=[str(each) for each in (config.problem, *problems()) if each],
+        )
+
+    def announce(_: object) -> None:
+        if control.wanted(StatusChanged):
+            control.publish(StatusChanged(status()))
+
+    for signal in (entrance.clients_changed, registry.changed, config.changed, questions.opened, questions.closed):
+        signal.connect(announce)
+
+    @control.handle
+    async def get_status(_: GetStatus) -> Status:
+        return status()
+
+    @control.handle
+    async def stop_daemon(_: Stop) -> int:
+        asyncio.get_running_loop().call_soon(stop)
+        return os.getpid()

@@ -1,0 +1,73 @@
+"""Reaching a user who has no TUI open: notifications with buttons, or a system dialog on macOS."""
+
+import asyncio
+import logging
+import os
+import sys
+
+import msgspec
+
+from skillsyncd.calls.questions import Questions
+from skillsyncd.records.display import one_line, question_text, visible
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.questions import Answer, Question
+from skillsyncd.store.config import Config
+from skillsyncd.system import session_bus
+from skillsyncd.system.commands import run_command
+from skillsyncd.system.loop import Tasks
+
+_HEAD_START_SECONDS = 0.25  # a client that answers by itself needs no notification
+_PREVIEW_LIMIT = 600
+_AT_ONCE = 4
+logger = logging.getLogger(__name__)
+
+
+class Desktop:
+    """Each notification is a short-lived process, so the daemon holds no bus connection and loads no library for it."""
+
+    def __init__(self, questions: Questions, config: Config) -> None:
+        self._questions = questions
+        self._config = config
+        self._tasks = Tasks()
+        self._showing: dict[str, asyncio.Task[None]] = {}
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+        questions.opened.connect(self._opened)
+        questions.closed.connect(self._closed)
+
+    def tell(self, title: str, text: str) -> None:
+        if self._available:
+            self._tasks.start(self._show(title, visible(text[:_PREVIEW_LIMIT]), asks=False))
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+    @property
+    def _available(self) -> bool:
+        return self._config.settings.notifications and (sys.platform != "linux" or session_bus.VARIABLE in os.environ)
+
+    def _opened(self, question: Question) -> None:
+        if self._available:
+            self._showing[question.nonce] = self._tasks.start(self._ask(question))
+
+    def _closed(self, question: Question) -> None:
+        if task := self._showing.pop(question.nonce, None):
+            task.cancel()
+
+    async def _ask(self, question: Question) -> None:
+        await asyncio.sleep(_HEAD_START_SECONDS)
+        title, _, text = question_text(question, _PREVIEW_LIMIT).partition("\n\n")
+        async with self._turns:
+            pressed = await self._show(title, text, asks=True)
+        if pressed in ("Approve", "Deny"):
+            del self._showing[question.nonce]
+            try:
+                self._questions.answer(question.id, question.nonce, Answer(pressed == "Approve", "notification"))
+            except Refused as late:
+                self.tell("Your answer was not taken", str(late))
+
+    async def _show(self, title: str, text: str, *, asks: bool) -> str:
+        command = [sys.executable, "-P", "-X", "utf8", "-m", "skillsyncd.system.notification"]
+        done = await run_command(command, stdin=msgspec.json.encode([one_line(title), text, asks]), grace=2)
+        if done.returncode:
+            logger.info("no notification was shown: %s", done.stderr.decode(errors="replace").strip()[-300:])
+        return done.stdout.decode(errors="replace").strip()

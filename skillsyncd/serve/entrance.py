@@ -1,0 +1,89 @@
+"""The daemon's socket: each connection says which door it wants, and which version it is."""
+
+import asyncio
+import logging
+import re
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+from skillsyncd.records.signal import Signal
+from skillsyncd.serve.control.server import ControlServer
+from skillsyncd.serve.mcp.server import McpServer
+from skillsyncd.serve.stdio.connection import StdioConnection
+from skillsyncd.system import native
+from skillsyncd.system.launch import OUTDATED, WELCOME
+from skillsyncd.version import __version__
+
+_HELLO_SECONDS = 10
+logger = logging.getLogger(__name__)
+
+
+def _release(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,9}", version)[:3]))
+
+
+class Entrance:
+    def __init__(self, listener: int, mcp: McpServer, control: ControlServer, make_way: Callable[[], None]) -> None:
+        self.clients: list[StdioConnection] = []
+        self.clients_changed: Signal[None] = Signal()
+        self._loop = asyncio.get_running_loop()
+        self._listener = socket.socket(fileno=listener)
+        self._listener.setblocking(False)
+        self._mcp, self._control, self._make_way = mcp, control, make_way
+        self._open = False
+
+    def open(self) -> None:
+        self._open = True
+        self._loop.add_reader(self._listener, self._accept)
+
+    def stop_accepting(self) -> None:
+        self._open = False
+        self._loop.remove_reader(self._listener)
+        self._listener.close()
+
+    def close(self, farewell: bytes) -> None:
+        for client in list(self.clients):
+            client.close(farewell)
+
+    def _accept(self) -> None:
+        try:
+            connection, _ = self._listener.accept()
+        except BlockingIOError:
+            return
+        except OSError as error:  # out of descriptors: it stays readable, so look away for a while
+            logger.error("cannot accept a connection: %s", error)
+            self._loop.remove_reader(self._listener)
+            self._loop.call_later(1, lambda: self.open() if self._open else None)
+            return
+        connection.setblocking(False)
+        timer: asyncio.TimerHandle = self._loop.call_later(_HELLO_SECONDS, lambda: self._greet(connection, timer))
+        self._loop.add_reader(connection, self._greet, connection, timer)
+
+    def _greet(self, connection: socket.socket, timer: asyncio.TimerHandle) -> None:
+        timer.cancel()
+        self._loop.remove_reader(connection)
+        descriptors: list[int] = []
+        with suppress(OSError, ValueError):
+            hello, descriptors = native.receive(connection, 8192)
+            door, version, detail = hello.decode().removesuffix("\n").split(" ", 2)
+            if _release(version) > _release(__version__):
+                logger.info("making way for version %s", version)
+                self._make_way()
+                connection.send(OUTDATED)
+            elif self._open and (door, len(descriptors)) in (("mcp", 3), ("control", 0)):
+                connection.send(WELCOME)
+                if door == "control":
+                    self._control.serve(connection.detach(), session_bus=detail)
+                else:
+                    taken, descriptors = descriptors, []
+                    self.clients.append(StdioConnection(self._mcp, connection, taken, detail, self._client_changed))
+                return
+        for each in descriptors:
+            native.close(each)
+        connection.close()
+
+    def _client_changed(self, client: StdioConnection) -> None:
+        if client.closed:
+            self.clients.remove(client)
+        self.clients_changed.emit(None)

@@ -1,0 +1,108 @@
+"""Asking the user through the client's own dialog, in both eras."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from mcp.shared.exceptions import MCPError
+from pydantic import ValidationError
+
+from skillsyncd.calls.questions import Questions
+from skillsyncd.records.display import question_text
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.questions import Answer, Question
+from skillsyncd.serve.mcp.session import Context
+from skillsyncd.system.loop import Tasks
+
+_KEY = "approval"
+_PREVIEW_LIMIT = 8000
+_READING_SECONDS = 1.0  # some clients decline by themselves; no person answers this fast
+logger = logging.getLogger(__name__)
+
+
+def can_ask(ctx: Context) -> bool:
+    capabilities = ctx.session.client_capabilities
+    modes = capabilities.elicitation if capabilities else None
+    return modes is not None and (modes.form is not None or modes.url is None)
+
+
+def _form(question: Question) -> dict[str, Any]:
+    approve = {"type": "boolean", "title": "Approve", "description": "Let it run."}
+    schema = {"type": "object", "properties": {"approve": approve}, "required": ["approve"]}
+    return {"mode": "form", "message": question_text(question, _PREVIEW_LIMIT), "requestedSchema": schema}
+
+
+class Dialogs:
+    def __init__(self, questions: Questions) -> None:
+        self._questions = questions
+        self._tasks = Tasks()
+        self._shown_at: dict[str, float] = {}
+        questions.closed.connect(lambda question: self._shown_at.pop(question.nonce, None))
+
+    def input_required(self, question: Question) -> dict[str, Any]:
+        """2026-07-28: the call returns with the question, and comes back with the answer and this state.
+
+        The state needs no seal: its nonce is random, and stands for one question that the daemon holds.
+        """
+        self._shown_at[question.nonce] = time.monotonic()
+        requests = {_KEY: {"method": "elicitation/create", "params": _form(question)}}
+        return {
+            "resultType": "input_required",
+            "inputRequests": requests,
+            "requestState": f"{question.id}:{question.nonce}",
+        }
+
+    def answered(self, ctx: Context, params: Mapping[str, Any]) -> tuple[int, bool, str]:
+        """The call that a returning request belongs to, whether the user has spoken, and what to tell them."""
+        number, _, nonce = str(params["requestState"]).partition(":")
+        if not (number.isascii() and number.isdecimal() and len(number) < 18 and nonce):
+            raise MCPError(-32602, "requestState is not one that this server gave out")
+        responses = params.get("inputResponses")
+        response = responses.get(_KEY) if isinstance(responses, dict) else None
+        shown_at = self._shown_at.get(nonce, 0)
+        try:
+            return int(number), self._apply(ctx, int(number), nonce, response, shown_at), ""
+        except Refused as late:
+            return int(number), True, f"The answer came late. {late}"
+
+    def show(self, ctx: Context, question: Question, dismissed: Callable[[], None]) -> None:
+        """The handshake era. The dialog outlives the request, until the question is answered somewhere."""
+        dialogs = ctx.lifespan_context.dialogs
+        if question.nonce not in dialogs:
+            dialogs[question.nonce] = self._tasks.start(self._elicit(ctx, question, dismissed))
+
+    async def _elicit(self, ctx: Context, question: Question, dismissed: Callable[[], None]) -> None:
+        dialogs, form, shown_at = ctx.lifespan_context.dialogs, _form(question), time.monotonic()
+        task = asyncio.current_task()
+        assert task
+        stop_listening = self._questions.closed.connect(lambda each: each.nonce == question.nonce and task.cancel())
+        try:
+            if not self._questions.is_open(question):
+                return
+            result = await ctx.session.elicit_form(form["message"], form["requestedSchema"], ctx.request_id)
+            response = {"action": result.action, "content": result.content}
+        except (MCPError, ValidationError) as error:
+            logger.info("%s could not show its dialog: %s", question.client, type(error).__name__)
+            response = {}
+        finally:
+            stop_listening()
+            del dialogs[question.nonce]
+        try:
+            if not self._apply(ctx, question.id, question.nonce, response, shown_at):
+                dismissed()
+        except Refused as late:
+            logger.info("an answer from %s came late: %s", question.client, late)
+
+    def _apply(self, ctx: Context, call_id: int, nonce: str, response: Any, shown_at: float) -> bool:
+        """Only `approve: true` is consent; and a dialog that was merely closed is no denial."""
+        action, content = (
+            (response.get("action"), response.get("content")) if isinstance(response, dict) else (None, None)
+        )
+        said = content.get("approve") if action == "accept" and isinstance(content, dict) else None
+        if action == "decline" and time.monotonic() - shown_at >= _READING_SECONDS:
+            said = False
+        if isinstance(said, bool):
+            self._questions.answer(call_id, nonce, Answer(said, f"dialog in {ctx.lifespan_context.caller.name}"))
+        return isinstance(said, bool)

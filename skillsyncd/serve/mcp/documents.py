@@ -1,0 +1,112 @@
+"""Resources and prompts."""
+
+from typing import Any
+
+import mcp_types as types
+from mcp.shared.exceptions import MCPError
+from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
+
+from skillsyncd.calls.reading import read
+from skillsyncd.records.description import ResourceSpec
+from skillsyncd.records.outcome import Outcome
+from skillsyncd.serve.mcp.paging import page_of
+from skillsyncd.serve.mcp.session import Context
+from skillsyncd.skills.registry import Registry
+from skillsyncd.skills.served import Skill
+from skillsyncd.store.audit.writer import AuditLog
+
+Result = dict[str, Any]
+_CACHING = {"ttlMs": 0, "cacheScope": "private", "resultType": "complete"}
+
+
+class Documents:
+    def __init__(self, registry: Registry, audit: AuditLog) -> None:
+        self._registry = registry
+        self._audit = audit
+
+    async def list_resources(self, ctx: Context, params: types.PaginatedRequestParams) -> Result:
+        return await self._resources("resources", "uri", params.cursor, templates=False)
+
+    async def list_templates(self, ctx: Context, params: types.PaginatedRequestParams) -> Result:
+        return await self._resources("resourceTemplates", "uriTemplate", params.cursor, templates=True)
+
+    async def _resources(self, key: str, uri_key: str, cursor: str | None, *, templates: bool) -> Result:
+        await self._registry.settled()
+        specs = [spec for spec, _ in self._registry.snapshot.resources.values() if spec.is_template == templates]
+        page, more = page_of(specs, cursor)
+        entries = [
+            {uri_key: each.uri, "name": each.name, "description": each.description, "mimeType": each.mime_type}
+            for each in page
+        ]
+        return {key: entries, **more, **_CACHING}
+
+    async def read_resource(self, ctx: Context, params: types.ReadResourceRequestParams) -> Result:
+        await self._registry.settled()
+        uri = str(params.uri)
+        spec, skill, arguments = self._match(uri)
+        outcome = _checked(
+            await read(self._audit, ctx.lifespan_context.caller, skill, "resource", spec.name, arguments)
+        )
+        bodies = [
+            each.get("resource") or {"blob": each["data"], "mimeType": each["mimeType"]} for each in outcome.blocks
+        ]
+        if outcome.text or not bodies:
+            bodies.insert(0, {"text": outcome.text})
+        declared = {"mimeType": spec.mime_type} if spec.mime_type != "text/plain" else {}
+        return {
+            "contents": [{"mimeType": spec.mime_type, **each, **declared, "uri": uri} for each in bodies],
+            **_CACHING,
+        }
+
+    def _match(self, uri: str) -> tuple[ResourceSpec, Skill, dict[str, Any]]:
+        resources = self._registry.snapshot.resources
+        if uri in resources and not resources[uri][0].is_template:
+            return *resources[uri], {}
+        for spec, skill in resources.values():
+            try:
+                if spec.is_template and (arguments := UriTemplate.parse(spec.uri).match(uri)) is not None:
+                    return spec, skill, arguments
+            except InvalidUriTemplate:
+                continue
+        raise MCPError(
+            types.INVALID_PARAMS, "Unknown resource: resources/list shows what there is.", {"uri": uri[:500]}
+        )
+
+    async def subscribe(self, ctx: Context, params: types.SubscribeRequestParams) -> None:
+        ctx.lifespan_context.subscriptions.add(str(params.uri))
+
+    async def unsubscribe(self, ctx: Context, params: types.UnsubscribeRequestParams) -> None:
+        ctx.lifespan_context.subscriptions.discard(str(params.uri))
+
+    async def list_prompts(self, ctx: Context, params: types.PaginatedRequestParams) -> Result:
+        await self._registry.settled()
+        page, more = page_of([spec for spec, _ in self._registry.snapshot.prompts.values()], params.cursor)
+        prompts = [
+            {"name": each.name, "description": each.description, "arguments": _arguments(each.schema)} for each in page
+        ]
+        return {"prompts": prompts, **more, **_CACHING}
+
+    async def get_prompt(self, ctx: Context, params: types.GetPromptRequestParams) -> Result:
+        await self._registry.settled()
+        if params.name not in self._registry.snapshot.prompts:
+            raise MCPError(types.INVALID_PARAMS, "Unknown prompt: prompts/list shows what there is.")
+        spec, skill = self._registry.snapshot.prompts[params.name]
+        caller = ctx.lifespan_context.caller
+        outcome = _checked(await read(self._audit, caller, skill, "prompt", spec.name, dict(params.arguments or {})))
+        parts = [*outcome.blocks, *([{"type": "text", "text": outcome.text}] if outcome.text else [])]
+        messages = [{"role": "user", "content": part} for part in parts]
+        return {"description": spec.description, "messages": messages, "resultType": "complete"}
+
+
+def _arguments(schema: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "description": each.get("description", ""), "required": name in schema.get("required", ())}
+        for name, each in schema.get("properties", {}).items()
+    ]
+
+
+def _checked(outcome: Outcome) -> Outcome:
+    if outcome.code:
+        bad_request = outcome.code == "invalid_arguments"
+        raise MCPError(types.INVALID_PARAMS if bad_request else types.INTERNAL_ERROR, outcome.message)
+    return outcome

@@ -1,0 +1,22 @@
+"""What the MCP handlers keep about one client. They find it as `ctx.lifespan_context`."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from mcp.server import ServerRequestContext
+
+from skillsyncd.calls.call import Caller
+
+
+@dataclass(eq=False)
+class Session:
+    caller: Caller
+    ready: bool = False
+    """It has shaken hands, or speaks the era that needs no handshake."""
+    log_level: str = "debug"
+    subscriptions: set[str] = field(default_factory=set)
+    dialogs: dict[str, asyncio.Task[None]] = field(default_factory=dict)
+    """The elicitations that it is showing, by the question's nonce."""
+
+
+Context = ServerRequestContext[Session]

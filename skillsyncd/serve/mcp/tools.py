@@ -1,0 +1,121 @@
+"""tools/call and tools/list. They are answered in the server's middleware, which the SDK lets return a result as it
+goes on the wire: building and dumping its models would cost more than all the rest of a call."""
+
+import asyncio
+import warnings
+from collections.abc import Awaitable, Coroutine, Mapping
+from functools import partial
+from typing import Any
+
+from mcp.server import CallNext, HandlerResult
+from mcp.shared.exceptions import MCPDeprecationWarning
+from mcp_types import SERVER_INFO_META_KEY
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from skillsyncd.calls.call import Call, Door
+from skillsyncd.calls.pipeline import Pipeline
+from skillsyncd.calls.shaping import with_note
+from skillsyncd.records.outcome import Outcome
+from skillsyncd.records.questions import Question
+from skillsyncd.serve.mcp.dialogs import Dialogs, can_ask
+from skillsyncd.serve.mcp.paging import page_of
+from skillsyncd.serve.mcp.session import Context
+from skillsyncd.skills.registry import Registry
+
+LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
+warnings.filterwarnings("ignore", category=MCPDeprecationWarning)  # logging is deprecated, and still served
+
+
+class _RequestDoor(Door):
+    __slots__ = ("call", "ctx", "sending", "tools")
+
+    def __init__(self, tools: "Tools", ctx: Context) -> None:
+        self.tools, self.ctx = tools, ctx
+        self.call: Call | None = None
+        self.sending: asyncio.Future[None] | None = None
+
+    def progress(self, done: float, total: float | None, message: str | None) -> None:
+        self._in_order(self.ctx.session.report_progress(done, total, message))
+
+    def log(self, level: str, message: str) -> None:
+        ctx = self.ctx
+        if level in LEVELS[LEVELS.index(ctx.lifespan_context.log_level) :]:
+            self._in_order(ctx.session.send_log_message(level, message, related_request_id=ctx.request_id))  # type: ignore[arg-type]
+
+    def ask(self, question: Question) -> bool:
+        if not can_ask(self.ctx):
+            return False
+        if self.ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            return True
+        assert self.call
+        self.tools.dialogs.show(self.ctx, question, partial(self.tools.pipeline.dismiss, self.call))
+        return False
+
+    def _in_order(self, send: Coroutine[Any, Any, None]) -> None:
+        async def after(previous: asyncio.Future[None] | None) -> None:
+            if previous:
+                await previous
+            await send
+
+        self.sending = asyncio.ensure_future(after(self.sending))
+
+
+class Tools:
+    def __init__(self, pipeline: Pipeline, registry: Registry, dialogs: Dialogs, server_info: dict[str, Any]) -> None:
+        self.pipeline = pipeline
+        self.dialogs = dialogs
+        self._registry = registry
+        self._stamp = {"resultType": "complete", "_meta": {SERVER_INFO_META_KEY: server_info}}
+
+    def __call__(self, ctx: Context, call_next: CallNext) -> Awaitable[HandlerResult]:
+        """What is malformed or premature goes on to the SDK, which says what is wrong with it."""
+        if ctx.request_id is not None and ctx.lifespan_context.ready:
+            if ctx.method == "tools/call" and ctx.params and type(ctx.params.get("name")) is str:
+                return self.call(ctx, ctx.params)
+            if ctx.method == "tools/list":
+                return self.list(ctx)
+        return call_next(ctx)
+
+    async def list(self, ctx: Context, _: object = None) -> dict[str, Any]:
+        await self._registry.settled()
+        offered = self.pipeline.offered_to(ctx.lifespan_context.caller)
+        tools, more = page_of(offered, (ctx.params or {}).get("cursor"))
+        result = {"tools": [tool.listing for tool in tools], **more}
+        if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            result |= {"ttlMs": 0, "cacheScope": "private", **self._stamp}
+        return result
+
+    async def call(self, ctx: Context, params: Mapping[str, Any]) -> dict[str, Any]:
+        door = _RequestDoor(self, ctx)
+        call = door.call = Call(ctx.lifespan_context.caller, params["name"], params.get("arguments"), door)
+        modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
+        try:
+            if modern and params.get("requestState") is not None:
+                call_id, spoke, late = self.dialogs.answered(ctx, params)
+                call.dismissed = not spoke
+                outcome = await self.pipeline.resume(call, call_id)
+                outcome = with_note(outcome, late) if late else outcome
+            else:
+                outcome = await self.pipeline.call(call)
+        finally:
+            door.call = None  # no cycle is left for the collector
+        if door.sending:
+            await door.sending
+        if call.must_ask and call.question:
+            return self._stamp | self.dialogs.input_required(call.question)
+        result = _result(outcome)
+        return result | self._stamp if modern else result
+
+
+def _result(outcome: Outcome) -> dict[str, Any]:
+    content = [{"type": "text", "text": outcome.message if outcome.code else outcome.text}]
+    result: dict[str, Any] = {"content": content, "isError": outcome.code is not None}
+    structured = outcome.structured
+    if outcome.blocks or outcome.notes:
+        notes = [{"type": "text", "text": f"\n[{note}]"} for note in outcome.notes]
+        result["content"] = [*(content if outcome.message else ()), *outcome.blocks, *notes]
+        if structured is not None and notes:  # some clients show this in place of the text
+            structured = {**structured, "_notes": outcome.notes}
+    if structured is not None:
+        result["structuredContent"] = structured
+    return result

@@ -1,0 +1,1 @@
+"""The stdio transport: a bridge's descriptors, served by the SDK's runner under a dispatcher of our own."""

@@ -1,0 +1,186 @@
+"""One MCP client on a bridge's stdin and stdout, in whichever era each request speaks."""
+
+import asyncio
+import socket
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from mcp.server.connection import Connection, NotifyOnlyOutbound
+from mcp.server.runner import ServerRunner
+from mcp.server.subscriptions import (
+    PromptsListChanged,
+    ResourcesListChanged,
+    ResourceUpdated,
+    ServerEvent,
+    ToolsListChanged,
+)
+from mcp.shared.exceptions import MCPError
+from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
+from mcp_types import INTERNAL_ERROR, PROTOCOL_VERSION_META_KEY
+
+from skillsyncd.calls.call import Caller
+from skillsyncd.serve.mcp.server import CHANGE_NOTIFICATIONS, McpServer
+from skillsyncd.serve.mcp.session import Session
+from skillsyncd.serve.stdio.dispatcher import Dispatcher, Exchange, Params
+from skillsyncd.serve.stdio.journal import Journal, RequestId
+from skillsyncd.system import native
+from skillsyncd.system.launch import FINISHED
+from skillsyncd.system.loop import Tasks
+
+_LISTEN = "subscriptions/listen"
+_SETS_UP = {"initialize", "logging/setLevel", "resources/subscribe", "resources/unsubscribe", _LISTEN}
+_LIST_CHANGES = {
+    ToolsListChanged(): "notifications/tools/list_changed",
+    ResourcesListChanged(): "notifications/resources/list_changed",
+    PromptsListChanged(): "notifications/prompts/list_changed",
+}
+_INTERRUPTED = "unavailable: The daemon stopped during this request: send it again (a write is never run twice)."
+_LAST_ANSWERS_SECONDS = 1.5
+
+
+class StdioConnection:
+    def __init__(
+        self,
+        server: McpServer,
+        bridge: socket.socket,
+        descriptors: list[int],
+        toolkit: str,
+        on_change: Callable[["StdioConnection"], None],
+    ) -> None:
+        reader, writer, memory = descriptors
+        self.session = Session(Caller("unknown", toolkit=toolkit))
+        self.since = time.time()
+        self.protocol = ""
+        self.closed = False
+        self._server = server
+        self._bridge = bridge
+        self._on_change = on_change
+        self._tasks = Tasks()
+        self._journal = Journal(memory)
+        self._set_up: dict[Any, dict[str, Any]] = {}
+        for each in (reader, writer):
+            native.widen_pipe(each)
+        self._dispatcher = Dispatcher(reader, writer, self._journal, self._request, self._notice, self._input_ended)
+        options = server.sdk.create_initialization_options(CHANGE_NOTIFICATIONS)
+        self._handshake = ServerRunner(
+            server.sdk, Connection.for_loop(self._dispatcher), self.session, init_options=options
+        )
+        self._envelope: Any = None
+        self._stateless = self._handshake
+        self._stop_listening = server.bus.subscribe(self._pass_on)
+        asyncio.get_running_loop().add_reader(bridge, self.close, b"")  # a bridge says nothing: it has died
+        self._take_over()
+
+    def close(self, farewell: bytes) -> None:
+        if self.closed:
+            return
+        self.closed = True
+        for request_id in self._dispatcher.abandon():
+            if (_LISTEN, request_id) not in self._set_up:
+                self._dispatcher.fail(request_id, INTERNAL_ERROR, _INTERRUPTED)
+        self._dispatcher.channel.close()
+        self._journal.close()
+        self._stop_listening()
+        asyncio.get_running_loop().remove_reader(self._bridge)
+        with self._bridge, suppress(OSError):
+            self._bridge.send(farewell)
+        self._on_change(self)
+
+    def _request(self, exchange: Exchange, method: str, params: Params) -> Awaitable[dict[str, Any]]:
+        meta = params.get("_meta") if params else None
+        runner = self._handshake
+        if type(meta) is dict and PROTOCOL_VERSION_META_KEY in meta and method != "initialize":
+            if meta != self._envelope:
+                self._adopt(meta)
+            runner = self._stateless
+        if method in _SETS_UP:
+            return self._remembering(runner, exchange, method, params)
+        return runner.on_request(exchange, method, params)
+
+    def _adopt(self, meta: dict[str, Any]) -> None:
+        """Every request of 2026-07-28 says who sends it. One runner serves as long as that stays the same."""
+        route = classify_inbound_request({"params": {"_meta": meta}})
+        if isinstance(route, InboundLadderRejection):
+            raise MCPError(route.code, route.message, route.data)
+        outbound = NotifyOnlyOutbound(self._dispatcher)
+        connection = Connection.from_envelope(
+            route.protocol_version, route.client_info, route.client_capabilities, outbound=outbound
+        )
+        self._envelope, self._stateless = meta, ServerRunner(self._server.sdk, connection, self.session)
+        self._identify(connection)
+
+    def _identify(self, connection: Connection) -> None:
+        caller = self.session.caller
+        name = (connection.client_params and connection.client_params.client_info.name[:64]) or caller.name
+        if (name, connection.protocol_version) != (caller.name, self.protocol):
+            caller.name, self.protocol, self.session.ready = name, connection.protocol_version, True
+            self._on_change(self)
+
+    async def _remembering(
+        self, runner: ServerRunner[Session], exchange: Exchange, method: str, params: Params
+    ) -> dict[str, Any]:
+        request = {"id": exchange.request_id, "method": method, "params": params}
+        if method == _LISTEN:
+            self._remember((method, exchange.request_id), request)
+            try:
+                return await runner.on_request(exchange, method, params)
+            finally:
+                self._remember((method, exchange.request_id), None)
+        result = await runner.on_request(exchange, method, params)
+        if method == "initialize":
+            self._identify(runner.connection)
+        self._remember((params or {}).get("uri", method), None if method == "resources/unsubscribe" else request)
+        return result
+
+    def _remember(self, key: Any, request: dict[str, Any] | None) -> None:
+        key = key if isinstance(key, tuple) else str(key)
+        if request:
+            self._set_up[key] = request
+        else:
+            self._set_up.pop(key, None)
+        self._journal.note_set_up(list(self._set_up.values()))
+
+    async def _notice(self, exchange: Exchange, method: str, params: Params) -> None:
+        await self._handshake.on_notify(exchange, method, params)
+
+    def _take_over(self) -> None:
+        """Carry on where the daemon before this one left off."""
+        set_up = self._journal.set_up()
+        listens: set[RequestId] = {each["id"] for each in set_up if each["method"] == _LISTEN}
+        for request_id in self._journal.unanswered():
+            if request_id not in listens:
+                self._dispatcher.fail(request_id, INTERNAL_ERROR, _INTERRUPTED)
+        for each in set_up:
+            if each["id"] in listens:
+                self._dispatcher.start(each["id"], each["method"], each["params"])
+            else:
+                self._tasks.start(self._replay(each))
+        if set_up:
+            asyncio.get_running_loop().call_later(0.01, self._server.publish, ToolsListChanged())
+
+    async def _replay(self, request: dict[str, Any]) -> None:
+        params = request["params"]
+        await self._request(Exchange(self._dispatcher, request["id"], params), request["method"], params)
+
+    def _pass_on(self, event: ServerEvent) -> None:
+        if not self._handshake.connection.initialize_accepted:
+            return
+        if not isinstance(event, ResourceUpdated):
+            self._dispatcher.post(_LIST_CHANGES[event])
+        elif event.uri in self.session.subscriptions:
+            self._dispatcher.post("notifications/resources/updated", {"uri": event.uri})
+
+    def _input_ended(self) -> None:
+        self._tasks.start(self._finish())
+
+    async def _finish(self) -> None:
+        """A script may pipe requests in and close: what can be answered promptly still is."""
+        give_up = time.monotonic() + _LAST_ANSWERS_SECONDS
+        dispatcher = self._dispatcher
+        while time.monotonic() < give_up and (
+            not dispatcher.channel.drained or any((_LISTEN, each) not in self._set_up for each in dispatcher.running)
+        ):
+            await asyncio.sleep(0.005)
+        self.close(FINISHED)

@@ -1,0 +1,233 @@
+"""JSON-RPC over a line channel, in the SDK's `Dispatcher` role: ids, errors and cancellation, and nothing of MCP.
+
+The SDK's own stdio transport hops threads and builds models for every line.
+"""
+
+import asyncio
+import itertools
+import logging
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+import anyio
+import msgspec
+from mcp.shared.exceptions import MCPError
+from mcp.shared.transport_context import TransportContext
+from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR
+from pydantic import ValidationError
+
+from skillsyncd.calls.call import GONE
+from skillsyncd.serve.stdio.journal import Journal, RequestId
+from skillsyncd.system.channel import LineChannel
+
+Params = Mapping[str, Any] | None
+Handler = Callable[["Exchange", str, Params], Awaitable[Any]]
+_WINDOW = 64  # with this many requests open, a client's next ones wait a moment, and so cannot crowd others out
+_WINDOW_SECONDS = 0.02
+_REQUEST_LIMIT = 4096
+_ID = rb'"id"\s*:\s*(-?\d{1,18}|"[\w .:-]{0,200}")'
+_ID_FIRST, _ID_LAST = re.compile(rb"\s*\{[^{\[]*?" + _ID), re.compile(_ID + rb"[^{}\[\]]*\}\s*$")
+_TRANSPORT = TransportContext(kind="stdio", can_send_request=True)
+logger = logging.getLogger(__name__)
+
+
+class _Incoming(msgspec.Struct, gc=False):
+    id: RequestId | None = None
+    method: str | None = None
+    params: dict[str, Any] | None = None
+    result: dict[str, Any] | None = None
+    error: dict[str, Any] | None = None
+
+
+class _Reply(msgspec.Struct, gc=False, tag_field="jsonrpc", tag="2.0"):
+    id: RequestId
+    result: Any
+
+
+_decode = msgspec.json.Decoder(_Incoming).decode
+_encode = msgspec.json.Encoder().encode
+
+
+class Exchange:
+    """The SDK's `DispatchContext`: one request or notification, and the way back to its sender."""
+
+    __slots__ = ("_dispatcher", "_params", "request_id")
+    transport = _TRANSPORT
+    can_send_request = True
+    message_metadata = None
+
+    def __init__(self, dispatcher: "Dispatcher", request_id: RequestId | None, params: Params) -> None:
+        self._dispatcher = dispatcher
+        self._params = params
+        self.request_id = request_id
+
+    @property
+    def cancel_requested(self) -> anyio.Event:
+        """Never set: a request is cancelled by cancelling its task."""
+        return anyio.Event()
+
+    async def send_raw_request(self, method: str, params: Params, opts: Any = None) -> dict[str, Any]:
+        return await self._dispatcher.send_raw_request(method, params)
+
+    async def notify(self, method: str, params: Params, opts: Any = None) -> None:
+        self._dispatcher.post(method, params)
+
+    async def progress(self, progress: float, total: float | None = None, message: str | None = None) -> None:
+        meta = (self._params or {}).get("_meta")
+        if isinstance(meta, dict) and type(token := meta.get("progressToken")) in (int, str):
+            fields = {"progressToken": token, "progress": progress, "total": total, "message": message}
+            self._dispatcher.post(
+                "notifications/progress", {key: each for key, each in fields.items() if each is not None}
+            )
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        reader: int,
+        writer: int,
+        journal: Journal,
+        on_request: Handler,
+        on_notify: Handler,
+        on_end: Callable[[], None],
+    ) -> None:
+        self.running: dict[RequestId, asyncio.Task[None]] = {}
+        self._loop = asyncio.get_running_loop()
+        self._journal = journal
+        self._on_request, self._on_notify = on_request, on_notify
+        self._asked: dict[RequestId, asyncio.Future[dict[str, Any]]] = {}
+        self._next_id = (f"{id(self):x}-{number}" for number in itertools.count())  # unlike a former daemon's
+        self._notices: set[asyncio.Future[None]] = set()
+        self._unsent: list[RequestId] = []
+        self._window_timer: asyncio.TimerHandle | None = None
+        self.channel = LineChannel(
+            reader,
+            writer,
+            on_lines=self._receive,
+            on_end=on_end,
+            on_oversize=lambda head: self._refuse(
+                head, INVALID_REQUEST, "The message is over 32 MB: send less at a time."
+            ),
+            on_drained=self._sent,
+            buffer=journal.inbox,
+            push_back=True,
+        )
+
+    async def send_raw_request(self, method: str, params: Params, opts: Any = None) -> dict[str, Any]:
+        if self.channel.closed:
+            raise MCPError(CONNECTION_CLOSED, "The client has gone.")
+        request_id = next(self._next_id)
+        answer: asyncio.Future[dict[str, Any]] = self._loop.create_future()
+        self._asked[request_id] = answer
+        self.channel.send(_encode({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params or {}}))
+        try:
+            return await answer
+        except asyncio.CancelledError:
+            self.post("notifications/cancelled", {"requestId": request_id, "reason": "It is no longer needed."})
+            raise
+        finally:
+            del self._asked[request_id]
+
+    async def notify(self, method: str, params: Params, opts: Any = None) -> None:
+        self.post(method, params)
+
+    def post(self, method: str, params: Params = None) -> None:
+        if not self.channel.backed_up:
+            self.channel.send(_encode({"jsonrpc": "2.0", "method": method, **({"params": params} if params else {})}))
+
+    def start(self, request_id: RequestId, method: str, params: Params) -> None:
+        self.running[request_id] = self._loop.create_task(self._answer(request_id, method, params))
+
+    def abandon(self) -> list[RequestId]:
+        """Stop serving the open requests, without taking that for their withdrawal. Returns their ids."""
+        running, self.running = self.running, {}
+        for task in running.values():
+            task.cancel(GONE)
+        for answer in self._asked.values():
+            if not answer.done():
+                answer.set_exception(MCPError(CONNECTION_CLOSED, "The client has gone."))
+        return list(running)
+
+    def fail(self, request_id: RequestId | None, code: int, message: str, data: Any = None) -> None:
+        error = {"code": code, "message": message, **({} if data is None else {"data": data})}
+        self.channel.send(_encode({"jsonrpc": "2.0", "id": request_id, "error": error}))
+
+    def _receive(self, lines: list[bytes]) -> None:
+        running = self.running
+        for line in lines:
+            try:
+                message = _decode(line)
+            except (ValueError, RecursionError) as error:
+                self._unreadable(line, error)
+                continue
+            request_id, method = message.id, message.method
+            if method is None:
+                self._settle(message)
+            elif request_id is None:
+                self._hear(method, message.params)
+            elif request_id in running or len(running) >= _REQUEST_LIMIT:
+                self.fail(request_id, INVALID_REQUEST, "That id is in use, or too many requests are open.")
+            else:
+                running[request_id] = self._loop.create_task(self._answer(request_id, method, message.params))
+        self._journal.note_unanswered([*running, *self._unsent])
+        if len(running) >= _WINDOW and self._window_timer is None:
+            self.channel.hold("window")
+            self._window_timer = self._loop.call_later(_WINDOW_SECONDS, self._open_window)
+
+    def _open_window(self) -> None:
+        if self._window_timer:
+            self._window_timer.cancel()
+            self._window_timer = None
+            self.channel.release("window")
+
+    def _sent(self) -> None:
+        self._unsent.clear()
+        self._journal.note_unanswered([*self.running])
+        if self._window_timer and len(self.running) < _WINDOW:
+            self._open_window()
+
+    async def _answer(self, request_id: RequestId, method: str, params: Params) -> None:
+        try:
+            result = await self._on_request(Exchange(self, request_id, params), method, params)
+            self.channel.send(_encode(_Reply(request_id, result)))
+        except MCPError as error:
+            self.fail(request_id, error.error.code, error.error.message, error.error.data)
+        except ValidationError:
+            self.fail(request_id, INVALID_PARAMS, f"The parameters are not those of {method[:100]}.")
+        except Exception:
+            logger.exception("%s failed", method)
+            self.fail(request_id, INTERNAL_ERROR, "The daemon failed: its log has the details.")
+        self.running.pop(request_id, None)
+        self._unsent.append(request_id)
+
+    def _hear(self, method: str, params: Params) -> None:
+        cancelled = (params or {}).get("requestId") if method == "notifications/cancelled" else None
+        if isinstance(cancelled, int | str) and (task := self.running.pop(cancelled, None)):
+            self._loop.call_soon(task.cancel)  # after its first step, so that even this call is on record
+        notice = asyncio.ensure_future(self._on_notify(Exchange(self, None, params), method, params))
+        self._notices.add(notice)
+        notice.add_done_callback(self._notices.discard)
+
+    def _settle(self, message: _Incoming) -> None:
+        answer = self._asked.get(message.id or "")
+        if message.result is None and message.error is None:
+            self.fail(message.id, INVALID_REQUEST, "A message needs a method, a result or an error.")
+        elif answer and not answer.done():
+            if message.result is None:
+                answer.set_exception(MCPError(INTERNAL_ERROR, str(message.error)[:200]))
+            else:
+                answer.set_result(message.result)
+
+    def _unreadable(self, line: bytes, error: Exception) -> None:
+        if isinstance(error, msgspec.ValidationError):
+            self._refuse(line, INVALID_REQUEST, f"This is no JSON-RPC message: {error}.")
+        elif isinstance(error, RecursionError):
+            self._refuse(line, INVALID_REQUEST, "The message is nested too deeply: send a flatter one.")
+        elif line.strip():
+            self._refuse(line, PARSE_ERROR, f"The line is not JSON in UTF-8 ({str(error)[:100]}).")
+
+    def _refuse(self, line: bytes, code: int, message: str) -> None:
+        """With the request's id where that can be made out, so that the client does not wait for ever."""
+        found = _ID_FIRST.match(line[:1024]) or _ID_LAST.search(line[-256:])
+        self.fail(found and (found[1][1:-1].decode() if found[1][:1] == b'"' else int(found[1])), code, message)

@@ -1,0 +1,34 @@
+import shutil
+
+import pytest
+
+from tests.support.installation import installed
+from tests.support.session_bus import secret_service, session_bus
+
+
+@pytest.fixture(scope="session")
+def described(tmp_path_factory):
+    with installed(tmp_path_factory.mktemp("first")) as first:
+        first.json("list")
+    shutil.rmtree(first.home / "versions" / "example")
+    return first.home / "versions"
+
+
+@pytest.fixture
+def installation(tmp_path_factory, described):
+    with installed(tmp_path_factory.mktemp("own"), described) as installation:
+        yield installation
+
+
+@pytest.fixture(scope="module")
+def shared_installation(tmp_path_factory, described):
+    with installed(tmp_path_factory.mktemp("shared"), described) as installation:
+        yield installation
+
+
+@pytest.fixture
+def keyring_installation(installation):
+    with session_bus() as address, secret_service(address, installation.user_home):
+        installation.env["DBUS_SESSION_BUS_ADDRESS"] = address
+        yield installation
+        installation.close()

@@ -1,0 +1,144 @@
+"""A scratch installation, driven through the real command."""
+
+import json
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import sys
+import textwrap
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+from skillsyncd.skills.sources import read_source
+from tests.support.client import HANDSHAKE, Client
+from tests.support.waiting import until
+
+PROGRAM = os.environ.get("SKILLSYNCD_UNDER_TEST") or str(Path(sys.executable).with_name("skillsyncd"))
+_FOR_UV = ("SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "UV_INDEX_URL", "UV_DEFAULT_INDEX")
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Installation:
+    def __init__(self, root, described=None):
+        self.home, self.user_home = root / "installation", root / "user"
+        self.skills = self.home / "skills"
+        self.skills.mkdir(parents=True)
+        self.user_home.mkdir()
+        if described:  # saves every test the loading of the built-in skills
+            shutil.copytree(described, self.home / "versions")
+        self.env = {
+            "HOME": str(self.user_home),
+            "SKILLSYNCD_HOME": str(self.home),
+            "PATH": os.environ["PATH"],
+            "UV_CACHE_DIR": str(Path.home() / ".cache" / "skillsyncd-tests" / "uv"),
+            # So that no test reaches the keyring or the desktop of whoever runs it.
+            "DBUS_SESSION_BUS_ADDRESS": "disabled:",
+            **{name: os.environ[name] for name in _FOR_UV if name in os.environ},
+        }
+        self._clients = []
+
+    def close(self):
+        for client in self._clients:
+            client.close()
+        if self.pid:
+            self.cli("stop")
+
+    @property
+    def pid(self):
+        try:
+            pid = int((self.home / "run" / "lock").read_text())
+        except (OSError, ValueError):
+            return None
+        return pid if is_alive(pid) else None
+
+    @property
+    def daemon_log(self):
+        return (self.home / "logs" / "daemon.log").read_text()
+
+    def processes(self):
+        return [self.pid, *(each.pid for each in psutil.Process(self.pid).children(recursive=True))]
+
+    def kill_daemon(self):
+        pid = self.pid
+        os.kill(pid, signal.SIGKILL)
+        until(lambda: not is_alive(pid))
+
+    def configure(self, text):
+        text = textwrap.dedent(text)
+        self._save(self.home / "config.toml", text)
+        if self.pid:
+            kept = self.home / "config.last-good"
+            until(lambda: (kept.read_text() if kept.exists() else "") == text or self.json("status")["problems"])
+
+    def skill(self, name, source):
+        path = self.skills / f"{name}.py"
+        self._save(path, textwrap.dedent(source).lstrip("\n"))
+        if self.pid:
+            digest = read_source(path).digest
+            serving = self.home / "versions" / name / "serving"
+            until(lambda: (serving.exists() and serving.read_text() == digest) or self.listed(name).get("problem"))
+        return path
+
+    def listed(self, name):
+        return next((each for each in self.json("list") if each["name"] == name), {})
+
+    @staticmethod
+    def _save(path, text):
+        draft = path.with_name(f".{path.name}.draft")
+        draft.write_text(text)
+        draft.replace(path)
+
+    def cli(self, *arguments, input=None):
+        command = [PROGRAM, *map(str, arguments)]
+        return subprocess.run(
+            command, env=self.env, input=input or "", capture_output=True, encoding="utf-8", timeout=150
+        )
+
+    def json(self, *arguments):
+        done = self.cli(*arguments, "--json")
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    def terminal(self, *arguments, answer="y"):
+        """On a terminal at which `answer` is typed. All that the terminal showed is in `stdout`."""
+        ours, theirs = pty.openpty()
+        command = [PROGRAM, *map(str, arguments)]
+        process = subprocess.Popen(command, env=self.env, stdin=theirs, stdout=theirs, stderr=theirs)
+        os.close(theirs)
+        os.write(ours, f"{answer}\n".encode())
+        shown = b""
+        try:
+            while chunk := os.read(ours, 65536):
+                shown += chunk
+        except OSError:  # how Linux says that the other end has closed
+            pass
+        os.close(ours)
+        text = shown.decode().replace("\r\n", "\n")
+        return subprocess.CompletedProcess(command, process.wait(), text, text)
+
+    def client(self, era=HANDSHAKE, approve=None, name="test", options=(), connect=True):
+        self._clients.append(client := Client([PROGRAM, "mcp", *options], self.env, era, approve, name))
+        return client.connect() if connect else client
+
+    def held(self, count=1):
+        """Wait for that many calls to be held, and return them."""
+        return until(lambda: len(pending := self.json("pending")) >= count and pending)
+
+
+@contextmanager
+def installed(root, described=None):
+    installation = Installation(root, described)
+    try:
+        yield installation
+    finally:
+        installation.close()
