@@ -126,6 +126,7 @@ class Approval:
                 grants.remember(self._config, Standing(question.skill, question.tool, question.scope, client, until))
             job.approved, job.committed = asking.binding, True
             job.particulars.update(approved_by=getpass.getuser(), approved_via=answer.via)
+        job.asking = None  # now, so that a call which resumes in this same turn is not asked again
 
     def _withdraw_needless(self) -> None:
         """One answer settles every call that waits for the same grant."""

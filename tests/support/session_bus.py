@@ -10,7 +10,8 @@ from tests.support.waiting import until
 
 # No service directories: nothing is started on this bus but what a test starts.
 _CONFIGURATION = """<busconfig><type>session</type><listen>unix:path={path}</listen>
-<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
+<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>
+</busconfig>"""
 
 
 @contextmanager
