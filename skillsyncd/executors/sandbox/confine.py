@@ -1,11 +1,12 @@
 """Puts a worker into its sandbox."""
 
 import importlib
+import os
 import socket
 import sys
 
 from skillsyncd.executors.sandbox import refusals, seatbelt
-from skillsyncd.executors.sandbox.confinement import Confinement
+from skillsyncd.executors.sandbox.confinement import Confinement, beneath
 from skillsyncd.executors.sandbox.enforcement import enforcement
 
 
@@ -32,9 +33,13 @@ def confine(confinement: Confinement, broker: socket.socket | None) -> None:
     if sys.platform != "win32":
         from skillsyncd.executors.sandbox.sockets import Sockets
 
+        prepare()  # A spawned worker has had no template.
         if broker:
             broker.setblocking(True)
             broker.set_inheritable(False)
+        # git gives up on a settings file that exists and cannot be read.
+        if not beneath(os.path.realpath(os.path.expanduser("~/.gitconfig")), confinement.read):
+            os.environ.setdefault("GIT_CONFIG_GLOBAL", os.devnull)
         refusals.start_explaining(confinement)
         if sys.platform == "linux":
             from skillsyncd.executors.sandbox import linux

@@ -66,7 +66,7 @@ WAYS_OUT = {
 _TRUST = "import httpx2; trust = ssl.create_default_context(cafile=f'{shelf}/ca.pem')\n"
 
 # name: (snippet, its value as text)
-ORDINARY = {
+ORDINARY_OFFLINE = {
     "read": ("Path(shelf, 'book.txt').read_text()", "a book"),
     "write": ("Path(desk, 'note').write_text('four')", "4"),
     "copy with mode and times": (
@@ -90,6 +90,10 @@ ORDINARY = {
     "tempfile": ("with tempfile.TemporaryDirectory() as folder: n = Path(folder, 'a').write_text('abc')\nn", "3"),
     "threads": ("sum(concurrent.futures.ThreadPoolExecutor(8).map(abs, range(-9, 0)))", "45"),
     "subprocess": ("python('print(6 * 7)')", "42"),
+    "asyncio subprocess": (
+        "async def status(): return await (await asyncio.create_subprocess_shell('exit 3')).wait()\nstatus()",
+        "3",
+    ),
     "killing its own child": ("child = subprocess.Popen(['sleep', '60']); child.kill(); child.wait()", "-9"),
     "a new session stays in the group": (
         "child = subprocess.Popen(['sleep', '60'], start_new_session=True); group = os.getpgid(child.pid)\n"
@@ -97,6 +101,8 @@ ORDINARY = {
         "True",
     ),
     "multiprocessing": ("with multiprocessing.Pool(2) as pool: got = pool.map(abs, [-1, -2])\ngot", "[1, 2]"),
+}
+ORDINARY = ORDINARY_OFFLINE | {
     "urllib": ("urllib.request.urlopen(f'http://localhost:{web}/', timeout=60).read().decode()", "hello"),
     "httpx over TLS": (_TRUST + "httpx2.get(f'https://localhost:{tls}/', verify=trust, timeout=60).text", "hello"),
     "async httpx over TLS": (
