@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import apsw
 
@@ -13,7 +14,19 @@ _ROW_WRITES = (apsw.SQLITE_INSERT, apsw.SQLITE_UPDATE, apsw.SQLITE_DELETE)
 # An R*Tree prepares writes to these tables of its own as it opens. The read-only file stops any that is run.
 _RTREE_STORAGE = ("_node", "_rowid", "_parent")
 _ARITHMETIC = frozenset({"sum", "total", "avg", "min", "max", "median", "percentile", "percentile_cont"})
-_STEPS_BETWEEN_CHECKS = 20_000
+BUSY_MS = 5000
+
+
+class Pace(NamedTuple):
+    """How long a read may go on."""
+
+    should_stop: Callable[[], bool]
+    steps_between_checks: int = 20_000
+    busy_ms: int = BUSY_MS
+
+    @property
+    def is_quick(self) -> bool:
+        return not self.busy_ms
 
 
 @dataclass(frozen=True)
@@ -44,10 +57,11 @@ class Reader:
         db.limit(apsw.SQLITE_LIMIT_LENGTH, LONGEST_VALUE)
         db.authorizer = self._authorize
 
-    def begin(self, should_stop: Callable[[], bool]) -> None:
+    def begin(self, pace: Pace) -> None:
         self._doubts_met.clear()
         self._calculates = False
-        self.db.set_progress_handler(should_stop, _STEPS_BETWEEN_CHECKS)
+        self.db.set_progress_handler(pace.should_stop, pace.steps_between_checks)
+        self.db.set_busy_timeout(pace.busy_ms)
 
     def objections(self) -> list[str]:
         """The doubts that would make the prepared statement's answer wrong without anyone seeing it."""

@@ -56,10 +56,20 @@ _VFS_NAMES = {alone: _vfs(alone).name for alone in (False, True)}
 
 def open_read_only(path: Path, busy_ms: int) -> tuple[apsw.Connection, bool]:
     """The connection, and whether it assumes that it is alone."""
+    if not has_company(path):
+        db = _connect(path, busy_ms, alone=True)
+        if is_wal(db):
+            return db, True
+        db.close()
     try:
         return _connect(path, busy_ms, alone=False), False
     except apsw.CantOpenError:
+        # The other program has just left.
         return _connect(path, busy_ms, alone=True), True
+
+
+def is_wal(db: apsw.Connection) -> bool:
+    return bool(db.execute("PRAGMA journal_mode").get == "wal")
 
 
 def has_company(path: Path) -> bool:

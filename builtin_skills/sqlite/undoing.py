@@ -10,7 +10,7 @@ from skillsyncd import ToolError, undo_dir
 
 from .failures import FAILURES, explained
 from .fingerprints import definitions, digest_of_database
-from .reading import BUSY_MS
+from .reader import BUSY_MS
 from .script import Effect
 
 FORMAT = 1

@@ -13,7 +13,7 @@ from skillsyncd import UNDO_LIMIT_BYTES, Preview, TargetChanged, ToolError, appr
 from .failures import FAILURES, LONGEST_VALUE, explained
 from .pinning import Pin, PinnedClock
 from .previewing import Account, account_of
-from .reading import BUSY_MS
+from .reader import BUSY_MS
 from .results import Params
 from .script import Effect, Script
 from .undoing import keep_changeset, keep_copy, state_of_copy

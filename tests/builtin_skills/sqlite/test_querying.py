@@ -185,6 +185,19 @@ def test_cancelling_stops_an_endless_query(database, query):
     assert query(path, "SELECT count(*) FROM t")["rows"] == [[2]]
 
 
+def test_a_query_waits_for_a_lock_without_holding_up_others(database, other_program):
+    path = database()
+    program = other_program(path).run("BEGIN EXCLUSIVE; DELETE FROM t")
+
+    async def scenario():
+        waiting = asyncio.create_task(query_database(path, "SELECT count(*) FROM t"))
+        await asyncio.sleep(0)
+        program.quit()
+        return await waiting
+
+    assert asyncio.run(scenario())["rows"] == [[2]]
+
+
 def test_describing_gives_columns_keys_and_counts_despite_a_broken_view(database):
     path = database(
         """CREATE TABLE a (id INTEGER PRIMARY KEY); INSERT INTO a VALUES (5);
