@@ -13,8 +13,8 @@ from skillsyncd.clients.config_file import JSON, Change, Entry
 from skillsyncd.clients.errors import SetupError
 from skillsyncd.store.locations import Locations
 from skillsyncd.system.address import HOME_VARIABLE
-from skillsyncd.system.command import NOT_INSTALLED, lasting_command
 from skillsyncd.system.computer import Computer
+from skillsyncd.system.installed import NOT_INSTALLED, lasting_command
 
 ENTRY_NAME = "skillsyncd"
 State = Literal["unreadable", "not connected", "stale", "connected", "not found"]

@@ -1,0 +1,67 @@
+"""`skillsyncd check`."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+import builtin_skills
+from skillsyncd.cli.commands import Run
+from skillsyncd.cli.terminal import add_json, print_json
+from skillsyncd.records.description import LoadError
+from skillsyncd.records.display import one_line
+from skillsyncd.records.failures import Refused
+from skillsyncd.review.findings import Review
+from skillsyncd.review.skill import review
+from skillsyncd.skills.sources import find_skill, skill_names
+from skillsyncd.store.locations import Locations
+
+
+def check(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("skill", nargs="?", metavar="SKILL", help="a name or a path; default: all of your skills")
+    parser.add_argument("--offline", action="store_true", help="do not look the dependencies up")
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too, and if anything was not checked")
+    add_json(parser)
+
+    def run(arguments: argparse.Namespace) -> int:
+        reviews = []
+        for path in _paths(arguments.skill):
+            reviews.append(review(path, audit=not arguments.offline, progress=_announce))
+            if not arguments.json:
+                print("\n".join(map(one_line, _lines(reviews[-1]))), flush=True)
+        if arguments.json:
+            print_json(reviews)
+        elif not reviews:
+            print("You have no skills yet: `skillsyncd new NAME` makes one.")
+        return int(any(each.has_errors or (arguments.strict and (each.findings or each.unchecked)) for each in reviews))
+
+    return run
+
+
+def _paths(wanted: str | None) -> list[Path]:
+    yours, built_in = Locations.find().skills, Path(builtin_skills.__file__).parent
+    try:
+        if wanted is None:
+            return [path for name in sorted(skill_names(yours)) if (path := find_skill(yours, name))]
+        for folder in (yours, built_in):
+            if wanted in skill_names(folder) and (path := find_skill(folder, wanted)):
+                return [path]
+    except LoadError as error:
+        raise Refused(str(error)) from None
+    path = Path(os.path.abspath(wanted))
+    if not os.path.exists(path):
+        raise Refused(f"{wanted} is neither a skill nor a file. `skillsyncd list` shows the skills.")
+    return [path.parent if path.name == "skill.py" else path]
+
+
+def _announce(step: str) -> None:
+    print(one_line(step), file=sys.stderr)
+
+
+def _lines(result: Review) -> list[str]:
+    count = len(result.findings)
+    lines = [f"{result.skill}: {count or 'no'} finding{'s' * (count != 1)}"]
+    for finding in result.findings:
+        lines += [f"  {finding.file}:{finding.line}: {finding.severity}: {finding.message} [{finding.rule}]"]
+        lines += [f"    {finding.fix}"]
+    return lines + [f"  {sentence}" for sentence in result.unchecked]

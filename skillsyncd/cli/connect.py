@@ -1,0 +1,101 @@
+"""`skillsyncd connect` and `disconnect`."""
+
+import argparse
+import sys
+from collections.abc import Callable
+
+import msgspec
+
+from skillsyncd.cli.commands import Run
+from skillsyncd.cli.terminal import add_json, print_json
+from skillsyncd.clients.catalog import CLIENTS, Client, client_named
+from skillsyncd.clients.config_file import Change
+from skillsyncd.clients.connections import Connections
+from skillsyncd.clients.errors import SetupError
+from skillsyncd.records.display import one_line
+
+
+def connect(parser: argparse.ArgumentParser) -> Run:
+    _add_arguments(parser, "every client that is found")
+    only_show = parser.add_mutually_exclusive_group()
+    only_show.add_argument("--print", action="store_true", help="print the entry, to paste into any client")
+    only_show.add_argument("--list", action="store_true", help="show which clients are found and connected")
+
+    def run(arguments: argparse.Namespace) -> int | None:
+        connections = Connections()
+        if arguments.print:
+            print(connections.snippet(arguments.client), end="")
+            return None
+        if arguments.list:
+            return _list(connections, arguments)
+        clients = _chosen(connections, arguments.client)
+        if not clients:
+            raise SetupError("No MCP client was found. Name one, or get the entry with `skillsyncd connect --print`.")
+        return _change(clients, connections.connect, arguments.json, "connected", "already connected")
+
+    return run
+
+
+def disconnect(parser: argparse.ArgumentParser) -> Run:
+    _add_arguments(parser, "every client")
+
+    def run(arguments: argparse.Namespace) -> int:
+        connections = Connections()
+        clients = _chosen(connections, arguments.client)
+        if not clients and not arguments.json:
+            print("No MCP client was found.")
+        return _change(clients, connections.disconnect, arguments.json, "disconnected", "was not connected")
+
+    return run
+
+
+def _add_arguments(parser: argparse.ArgumentParser, default: str) -> None:
+    names = [client.name for client in CLIENTS]
+    parser.add_argument(
+        "client", nargs="?", type=_name, choices=names, metavar="CLIENT", help=f"{', '.join(names)}; default: {default}"
+    )
+    add_json(parser)
+
+
+def _name(spelling: str) -> str:
+    try:
+        return client_named(spelling).name
+    except SetupError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _chosen(connections: Connections, name: str | None) -> list[Client]:
+    names = [name] if name else [connection.client for connection in connections.survey() if connection.found]
+    return [client_named(name) for name in names]
+
+
+def _list(connections: Connections, arguments: argparse.Namespace) -> int:
+    survey = [connection for connection in connections.survey() if arguments.client in (None, connection.client)]
+    if arguments.json:
+        print_json(msgspec.to_builtins(survey, enc_hook=str))
+        return 0
+    for connection in survey:
+        detail = connection.problem or ", ".join(map(str, connection.paths if connection.found else ()))
+        print(f"{connection.client:<16}{connection.state:<15}{one_line(detail)}".rstrip())
+    return 0
+
+
+def _change(clients: list[Client], edit: Callable[[str], list[Change]], json: bool, done: str, needless: str) -> int:
+    """One client's bad file does not hold up the others."""
+    rows: list[dict[str, object]] = []
+    for client in clients:
+        try:
+            changes = edit(client.name)
+        except SetupError as error:
+            print(f"{client.title}: {one_line(str(error))}", file=sys.stderr)
+            rows.append({"client": client.name, "files": [], "error": str(error)})
+            continue
+        rows.append({"client": client.name, "files": msgspec.to_builtins(changes, enc_hook=str), "error": None})
+        if not json:
+            made = [change for change in changes if change.changed]
+            print(f"{client.title}: {done}. {client.next_step}." if made else f"{client.title}: {needless}.")
+            for change in made:
+                print(f"  changed {change.path}" + (f"\n  backup  {change.backup}" if change.backup else ""))
+    if json:
+        print_json(rows)
+    return int(any(row["error"] for row in rows))

@@ -1,0 +1,32 @@
+"""`skillsyncd doctor`."""
+
+import argparse
+from itertools import chain
+
+from skillsyncd.cli.commands import Run
+from skillsyncd.cli.terminal import add_json, print_json
+from skillsyncd.clients.connections import Connections
+from skillsyncd.doctor.clients import check_clients
+from skillsyncd.doctor.installation import check_installation
+from skillsyncd.records.display import one_line
+from skillsyncd.store.locations import Locations
+
+
+def doctor(parser: argparse.ArgumentParser) -> Run:
+    add_json(parser)
+
+    def run(arguments: argparse.Namespace) -> int:
+        verdicts = []
+        for verdict in chain(check_installation(Locations.find()), check_clients(Connections())):
+            verdicts.append(verdict)
+            if not arguments.json:
+                fix = f"\n{'':9}fix: {one_line(verdict.fix)}" if verdict.fix else ""
+                print(f"{verdict.status:9}{one_line(verdict.name)}: {one_line(verdict.detail)}{fix}", flush=True)
+        statuses = [verdict.status for verdict in verdicts]
+        summary = (
+            f"\n{statuses.count('ok')} ok, {statuses.count('warning')} to look at, {statuses.count('failed')} failed."
+        )
+        print_json(verdicts) if arguments.json else print(summary)
+        return int("failed" in statuses)
+
+    return run

@@ -1,0 +1,44 @@
+"""What a review reports."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Rule = Literal[
+    "unreadable",
+    "no-tools",
+    "missing-description",
+    "vague-description",
+    "loose-schema",
+    "eval",
+    "shell",
+    "secret-in-source",
+    "read-only-writes",
+    "not-requested",
+    "environment",
+    "vulnerable-dependency",
+]
+Severity = Literal["error", "warning"]
+
+
+class Finding(Struct, frozen=True):
+    """The message may quote the skill, so show it as plain text. It never quotes a secret."""
+
+    rule: Rule
+    severity: Severity
+    file: str
+    line: int
+    message: str
+    fix: str
+
+
+class Review(Struct, frozen=True):
+    skill: str
+    path: str
+    findings: tuple[Finding, ...]
+    unchecked: tuple[str, ...] = ()
+    """A sentence for each thing that could not be checked."""
+
+    @property
+    def has_errors(self) -> bool:
+        return any(finding.severity == "error" for finding in self.findings)

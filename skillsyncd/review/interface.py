@@ -1,0 +1,70 @@
+"""Whether a model can tell what a tool does and what to send it."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from skillsyncd.review.findings import Finding
+from skillsyncd.review.module import Function, Module
+
+_FILLER = frozenset(
+    {"a", "an", "the", "this", "it", "to", "of", "do", "does", "some", "stuff", "thing", "things", "something"}
+    | {"tool", "function", "helper", "data", "run", "runs", "handle", "handles", "process", "processes", "my"}
+)
+_PLACEHOLDER = re.compile(r"\W*(TODO|FIXME|TBD|XXX)\b")
+_CONTAINERS = frozenset({"dict", "list", "tuple", "set", "frozenset", "mapping", "sequence", "iterable"})
+
+
+def findings(module: Module) -> Iterator[Finding]:
+    classes = {node.name: node for node in module.nodes if isinstance(node, ast.ClassDef)}
+    for tool in module.tools():
+        yield from _description(module, tool.function)
+        yield from _schema(module, tool.function, classes)
+
+
+def _description(module: Module, function: Function) -> Iterator[Finding]:
+    fix = "Say in its docstring what it does, what it returns and when to use it: that is all the model knows."
+    text = (ast.get_docstring(function) or "").strip()
+    words = {word.removesuffix("s") for word in re.findall(r"\w+", text.lower()) if word not in _FILLER}
+    if not text:
+        yield module.finding("missing-description", "error", function, f"{function.name} has no description.", fix)
+    elif _PLACEHOLDER.match(text) or words <= {word.removesuffix("s") for word in function.name.lower().split("_")}:
+        message = f"The description of {function.name} says no more than its name."
+        yield module.finding("vague-description", "warning", function, message, fix)
+
+
+def _schema(module: Module, function: Function, classes: dict[str, ast.ClassDef]) -> Iterator[Finding]:
+    fix = "Give it an exact type, such as str, list[int], a Literal, a dataclass or a pydantic model."
+    signature = function.args
+    for rest in filter(None, (signature.vararg, signature.kwarg)):
+        message = f"{function.name} takes any number of arguments as {rest.arg}."
+        yield module.finding("loose-schema", "warning", rest, message, "Name each parameter.")
+    for parameter in signature.posonlyargs + signature.args + signature.kwonlyargs:
+        if parameter.annotation is None:
+            flaw = "has no type"
+        elif loose := next(_loose_parts(module, parameter.annotation, dict(classes)), None):
+            flaw = f"accepts anything, because of {loose}"
+        else:
+            continue
+        yield module.finding("loose-schema", "warning", parameter, f"{parameter.arg} of {function.name} {flaw}.", fix)
+
+
+def _loose_parts(module: Module, annotation: ast.expr, unvisited: dict[str, ast.ClassDef]) -> Iterator[str]:
+    inner: list[ast.expr] = []
+    match annotation:
+        case ast.Subscript(outer, ast.Tuple([first, *_])) if module.name_of(outer).endswith("Annotated"):
+            inner = [first]
+        case ast.Subscript(_, content):
+            inner = [content]
+        case ast.Tuple(parts):
+            inner = parts
+        case ast.BinOp(left, _, right):
+            inner = [left, right]
+        case ast.Name(name) if name in unvisited:
+            inner = [field.annotation for field in unvisited.pop(name).body if isinstance(field, ast.AnnAssign)]
+        case ast.Name() | ast.Attribute():
+            name = module.name_of(annotation).rpartition(".")[2]
+            if name in ("Any", "object") or name.lower() in _CONTAINERS:
+                yield name if name in ("Any", "object") else f"a bare {name}"
+    for part in inner:
+        yield from _loose_parts(module, part, unvisited)

@@ -1,0 +1,57 @@
+"""Tools that say `read_only=True` and seem to write, themselves or through the skill's other functions."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from skillsyncd.review.effects import write_of
+from skillsyncd.review.findings import Finding
+from skillsyncd.review.module import Function, Module
+
+_Place = tuple[Module, Function]
+
+
+def findings(modules: Sequence[Module]) -> Iterator[Finding]:
+    fix = "Remove read_only=True, so that the user is asked first, or move the write to another tool."
+    reached = _writes_reached(modules)
+    for module in modules:
+        for tool in module.tools():
+            if tool.read_only and (write := reached.get((module, tool.function))):
+                what, certain = write
+                message = f"{tool.function.name} is marked read-only, but {what}."
+                yield module.finding("read-only-writes", "error" if certain else "warning", tool.function, message, fix)
+
+
+def _writes_reached(modules: Sequence[Module]) -> dict[_Place, tuple[str, bool]]:
+    """Each write is passed up to the callers of its function, the certain ones first."""
+    places = [(module, node) for module in modules for node in module.nodes if isinstance(node, Function)]
+    writes: list[tuple[_Place, str, bool]] = []
+    users: dict[str, list[_Place]] = defaultdict(list)
+    for module, function in places:
+        for node in (node for statement in function.body for node in ast.walk(statement)):
+            if isinstance(node, ast.Call) and (write := write_of(module, node)):
+                where = f"{write.what} ({Path(module.file).name}, line {node.lineno})"
+                writes.append(((module, function), where, write.certain))
+            # Any mention counts: a function is also called by being handed to `to_thread` or `map`.
+            elif isinstance(node, ast.Name | ast.Attribute):
+                owner, _, name = module.name_of(node).rpartition(".")
+                is_local = owner in ("", "self", "cls")
+                users[f"{module.name if is_local else owner.rpartition('.')[2]}.{name}"].append((module, function))
+    classes = {
+        method: node.name
+        for module in modules
+        for node in module.nodes
+        if isinstance(node, ast.ClassDef)
+        for method in node.body
+    }
+    reached: dict[_Place, tuple[str, bool]] = {}
+    for start, what, certain in sorted(writes, key=lambda write: not write[2]):
+        waiting = [start]
+        while waiting:
+            if (place := waiting.pop()) not in reached:
+                reached[place] = what, certain
+                module, function = place
+                for owner in (module.name, classes.get(function, "")):
+                    waiting += users.pop(f"{owner}.{function.name}", [])
+    return reached

@@ -1,0 +1,52 @@
+"""Secrets written into the source."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from skillsyncd.review.findings import Finding
+from skillsyncd.review.module import Module
+
+_FIX = 'Store it with `skillsyncd secret set NAME`, request it under `secrets`, and read it with secret("NAME").'
+_SHAPES = {
+    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----",
+    "an AWS access key": r"\b(AKIA|ASIA)[0-9A-Z]{16}\b",
+    "a GitHub or GitLab token": r"\b(gh[pousr]_|github_pat_|glpat-)[\w-]{20}",
+    "a Slack token": r"\bxox[abprs]-\d[\w-]{10}",
+    "an API key": r"\b(sk-(?=[\w-]{0,40}\d)|[sr]k_live_|AIza)[\w-]{20}",
+    "a signed token": r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8}",
+    "a password in a URL": r"://[\w.-]{1,64}:(?!(password|pass|secret)@)[^\s/@{}$<>'\"]{4,128}@\w",
+    "a bearer token": r"\bBearer (?=[\w.~+/-]{0,40}\d)[\w.~+/-]{16}",
+}
+_SECRET_NAME = re.compile(r"(password|passwd|secret|token|(api|access|secret|private)[_-]?key)$", re.IGNORECASE)
+# The name of a secret, a path, a URL, a template or a phrase.
+_HARMLESS = re.compile(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+$|[a-z_.-]+$|[/~]|\w+://|.*[\s{}<>]", re.DOTALL)
+
+
+def findings(module: Module) -> Iterator[Finding]:
+    kinds = {value.lineno: "a secret" for name, value in _named_values(module) if _is_secret(name, value)}
+    for number, line in enumerate(module.text.split("\n"), 1):
+        if kind := next((kind for kind, shape in _SHAPES.items() if re.search(shape, line)), None):
+            kinds[number] = kind
+    for number, kind in kinds.items():
+        yield Finding("secret-in-source", "error", module.file, number, f"This line seems to hold {kind}.", _FIX)
+
+
+def _named_values(module: Module) -> Iterator[tuple[str, ast.expr]]:
+    for target, value in module.assignments():
+        if isinstance(target, ast.Name | ast.Attribute):
+            yield target.id if isinstance(target, ast.Name) else target.attr, value
+    for node in module.nodes:
+        if isinstance(node, ast.keyword) and node.arg:
+            yield node.arg, node.value
+        elif isinstance(node, ast.Dict):
+            yield from ((module.text_of(key), value) for key, value in zip(node.keys, node.values, strict=True))
+        elif isinstance(node, ast.arguments):
+            defaults = zip(reversed(node.posonlyargs + node.args), reversed(node.defaults), strict=False)
+            yield from ((parameter.arg, value) for parameter, value in defaults)
+
+
+def _is_secret(name: str, value: ast.expr) -> bool:
+    if not (_SECRET_NAME.search(name) and isinstance(value, ast.Constant) and isinstance(value.value, str)):
+        return False
+    return len(value.value) >= 6 and not _HARMLESS.match(value.value)

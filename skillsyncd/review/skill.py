@@ -1,0 +1,102 @@
+"""Reviewing one skill, installed or not, from its text alone."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from skillsyncd.records.description import LoadError
+from skillsyncd.records.manifest import Manifest
+from skillsyncd.review import dependencies, hazards, interface, labels, leaks, permissions
+from skillsyncd.review.findings import Finding, Review
+from skillsyncd.review.module import Module
+from skillsyncd.skills.manifest import python_manifest
+from skillsyncd.skills.sources import Source, read_source, skill_name
+
+MODULE_LIMIT = 1024 * 1024
+_MEND = "Mend that, and check again."
+_TEST = re.compile(r"(.*/)?(test_[^/]*|conftest)\.py")
+
+
+def review(path: Path, *, audit: bool = True, progress: Callable[[str], None] = lambda step: None) -> Review:
+    """`path` is a Python file, or a folder with a skill.py. The audit of dependencies needs the network, and blocks."""
+    try:
+        source = read_source(path)
+    except LoadError as error:
+        return Review(skill_name(path.name) or path.name, str(path), (_unreadable(error),))
+    return review_source(source, audit=audit, progress=progress)
+
+
+def review_source(source: Source, *, audit: bool = True, progress: Callable[[str], None] = lambda step: None) -> Review:
+    """The same for a skill that is in memory, so that what is reviewed is exactly what gets installed."""
+    modules, findings = _modules(source)
+    unchecked: list[str] = []
+    try:
+        manifest: Manifest | None = python_manifest(source)
+    except LoadError as error:
+        manifest = None
+        findings.append(_unreadable(error))
+        unchecked.append("Permissions and dependencies were not checked, as the header cannot be read.")
+    try:
+        findings += _read_through(source, modules, manifest, complete=not findings)
+    except RecursionError:
+        findings.append(Finding("unreadable", "error", str(source.path), 1, "It is nested too deeply.", _MEND))
+    if manifest and manifest.dependencies:
+        try:
+            if not audit:
+                raise dependencies.NotAudited("that needs the network")
+            progress(f"Looking up the dependencies of {source.name} with pip-audit…")
+            packages = dependencies.audit(manifest.dependencies)
+        except dependencies.NotAudited as reason:
+            unchecked.append(f"Could not check the dependencies for known vulnerabilities: {reason}.")
+        else:
+            findings += (_vulnerable(source, package) for package in packages if package.vulns)
+            unchecked += (f"Could not check {each.name}: {each.skip_reason}." for each in packages if each.skip_reason)
+    ordered = sorted(dict.fromkeys(findings), key=lambda finding: (finding.file, finding.line))
+    return Review(source.name, str(source.path), tuple(ordered), tuple(unchecked))
+
+
+def _modules(source: Source) -> tuple[list[Module], list[Finding]]:
+    modules, findings = [], []
+    for name, content in source.files.items():
+        if name != source.entry and not name.lower().endswith(".py"):
+            continue
+        file = str(source.folder / name)
+        try:
+            if len(content) > MODULE_LIMIT:
+                raise ValueError("a Python file over 1 MB is not reviewed")
+            modules.append(Module(file, content))
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            message = f"It cannot be read as Python: {getattr(error, 'msg', error)}."
+            findings.append(Finding("unreadable", "error", file, getattr(error, "lineno", None) or 1, message, _MEND))
+    return modules, findings
+
+
+def _read_through(
+    source: Source, modules: Sequence[Module], manifest: Manifest | None, *, complete: bool
+) -> Iterator[Finding]:
+    if complete and not any(next(each.decorated_with("tool", "resource", "prompt"), None) for each in modules):
+        message, fix = "No function is marked as a tool.", "Import `tool` from skillsyncd, and put @tool above one."
+        yield Finding("no-tools", "warning", str(source.folder / source.entry), 1, message, fix)
+    for module in modules:
+        for rule in (interface, hazards, leaks):
+            yield from rule.findings(module)
+    yield from labels.findings(modules)
+    if manifest:
+        # A skill's tests run outside the sandbox, and need no grant.
+        yield from permissions.findings([each for each in modules if not _TEST.fullmatch(each.file)], manifest.access)
+
+
+def _unreadable(error: LoadError) -> Finding:
+    problem = error.problem
+    sentence = f"{problem.message[:1].upper()}{problem.message[1:]}."
+    return Finding("unreadable", "error", problem.file, problem.line or 1, sentence, _MEND)
+
+
+def _vulnerable(source: Source, package: dependencies.Audited) -> Finding:
+    lines = source.files[source.entry].splitlines()
+    line = next((number for number, text in enumerate(lines, 1) if re.match(rb"\s*#\s*dependencies", text)), 1)
+    names = ", ".join(dict.fromkeys(each.id for each in package.vulns))
+    message = f"{package.name} {package.version} has known vulnerabilities: {names}."
+    fixed = package.fixed_in
+    fix = f'Require "{package.name}>={fixed}".' if fixed else "No release fixes all of them: see if they affect you."
+    return Finding("vulnerable-dependency", "error", str(source.folder / source.entry), line, message, fix)
