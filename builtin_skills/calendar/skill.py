@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["icalendar>=7.3,<8", "recurring-ical-events>=3.10,<4", "tzlocal>=5.4,<6"]
+# dependencies = ["icalendar>=7.3,<8", "recurring-ical-events>=3.10,<4"]
 # [tool.skillsyncd]
 # version = "1.0.0"
 # install = "on_first_use"

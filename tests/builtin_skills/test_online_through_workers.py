@@ -131,3 +131,13 @@ def test_an_event_is_added_and_that_is_undone(keyring_installation, tmp_path):
         assert "2027-03-01 11:00-17:00" in text_of(client.call("find_free_slot", minutes=90, start="2027-03-01"))
         undo_last(keyring_installation, "add_event")
         assert "Dentist" not in server.export("Home")
+
+
+def test_the_weather_service_is_not_reached_without_permission(installation):
+    with open_meteo() as server:
+        urls = f'forecast_url = "{server.url}"\ngeocoding_url = "{server.url}"\n'
+        installation.configure(f"[skills.weather.settings]\n{urls}")
+        client = installation.client(approve=False)
+        assert client.call("get_weather", city="Paris").code == "denied"
+    assert "api.open-meteo.com" in client.asked[0]
+    assert server.requests == []
