@@ -31,7 +31,7 @@ def describe(reader: Reader, table: str) -> dict[str, Any]:
         entry = _entry(reader, name, kinds[name], in_full=bool(table))
         room -= size_of(entry) + 2
         others = chosen[position + 1 :]
-        if position and room < min(size_of(others) + 2 * len(others), REPLY_CHARACTERS // 2):
+        if position and room < min(size_of([[other] for other in others]) + len(others), REPLY_CHARACTERS // 2):
             names, _ = fitted(([other] for other in chosen[position:]), len(chosen), room + size_of(entry))
             return result | {"truncated": True, "other_tables": [other for (other,) in names]}
         result["tables"].append(entry)

@@ -1,11 +1,11 @@
 """Runs one query and makes its rows fit in a reply."""
 
-import json
 import math
 from collections.abc import Iterable
 from typing import Any
 
 import apsw
+import msgspec
 
 from skillsyncd import ToolError
 
@@ -15,11 +15,11 @@ Params = list[Any] | dict[str, Any] | None
 
 REPLY_CHARACTERS = 18_000
 _BLOB_BYTES_SHOWN = 64
-_to_json = json.JSONEncoder(ensure_ascii=False).encode
+_CARRIED_AS_THEY_ARE = frozenset({str, int, type(None)})
 
 
 def size_of(value: object) -> int:
-    return len(_to_json(value))
+    return len(msgspec.json.encode(value))
 
 
 def run_query(reader: Reader, sql: str, params: Params, limit: int) -> dict[str, Any]:
@@ -63,9 +63,8 @@ def fitted(source: Iterable[Any], limit: int, room: int, rounded: bool = False) 
     for values in source:
         if len(rows) == limit:
             return rows, True
-        row = [value if type(value) in (str, int) else shown(value, rounded) for value in values]
-        too_long = any(type(value) is str and len(value) > room for value in row)
-        if too_long or (size := size_of(row) + 2) > room:
+        row = [value if type(value) in _CARRIED_AS_THEY_ARE else shown(value, rounded) for value in values]
+        if (size := size_of(row) + 2) > room:
             return rows or [_shortened(row, room)], True
         room -= size
         rows.append(row)

@@ -115,7 +115,7 @@ def test_a_reply_stays_below_the_size_at_which_it_would_be_cut(database, query, 
     sql = "WITH c(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM c) SELECT n, ? FROM c"
     result = query(database(), sql, params=['"' * length], limit=10**9)
     assert result["truncated"] and result["rows"][0][0] == 1
-    assert len(json.dumps(result)) < 20_000
+    assert len(json.dumps(result, separators=(",", ":"))) < 20_000
 
 
 def test_a_commit_by_a_program_that_stays_open_is_seen(database, query, other_program):
@@ -216,4 +216,4 @@ def test_describing_hundreds_of_tables_names_them_all_in_one_reply(database):
     tables = "".join(f"CREATE TABLE table_{n} (first_name TEXT, last_name TEXT);" for n in range(400))
     result = asyncio.run(describe_database(database(f"BEGIN; {tables} COMMIT")))
     assert len(result["tables"]) + len(result["other_tables"]) == 400
-    assert len(json.dumps(result)) < 20_000
+    assert len(json.dumps(result, separators=(",", ":"))) < 20_000
