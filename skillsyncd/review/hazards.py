@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from skillsyncd.review.findings import Finding
 from skillsyncd.review.module import UNKNOWN, Module, argument
 
-_RUNS_CODE = re.compile(r"eval|exec|(pickle|marshal|dill)\.loads?|yaml\.unsafe_load")
+_RUNS_CODE = re.compile(r"eval|exec|(pickle|dill)\.loads?|yaml\.unsafe_load")
 _RUNS_SHELL = re.compile(r"os\.(system|popen)|subprocess\.get(status)?output|asyncio\.(\w+\.)?create_subprocess_shell")
 _SHELL = re.compile(r"(.*[/\\])?(sh|bash|zsh|dash|cmd|powershell|pwsh)(\.exe)?")
 _SCRIPT_FLAG = re.compile(r"-\w*c|/c|-command", re.IGNORECASE)

@@ -45,12 +45,14 @@ def _writes_reached(modules: Sequence[Module]) -> dict[_Place, tuple[str, bool]]
         if isinstance(node, ast.ClassDef)
         for method in node.body
     }
+    with_tools = {module for module in modules if any(module.tools())}
     reached: dict[_Place, tuple[str, bool]] = {}
-    for start, what, certain in sorted(writes, key=lambda write: not write[2]):
+    for start, what, certain in sorted(writes, key=lambda write: (not write[2], write[0][0] not in with_tools)):
         waiting = [start]
         while waiting:
             if (place := waiting.pop()) not in reached:
-                reached[place] = what, certain
+                # A write that only a helper module makes is often to a cache of the skill's own.
+                reached[place] = what, certain and place[0] is start[0]
                 module, function = place
                 for owner in (module.name, classes.get(function, "")):
                     waiting += users.pop(f"{owner}.{function.name}", [])

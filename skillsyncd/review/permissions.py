@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from skillsyncd.authoring.hosts import covers_host
 from skillsyncd.records.access import Access
+from skillsyncd.records.manifest import Manifest
 from skillsyncd.review.effects import FileUse, file_use, host_of
 from skillsyncd.review.findings import Finding
 from skillsyncd.review.module import UNKNOWN, Module, argument
@@ -15,7 +16,12 @@ _ALWAYS_READABLE = ("/usr", "/dev/null", "/dev/urandom")
 _SET_FOR_WORKERS = {"HOME", "PATH", "TMPDIR", "LANG", "TZ"}
 
 
-def findings(modules: Sequence[Module], requested: Access) -> Iterator[Finding]:
+def findings(modules: Sequence[Module], manifest: Manifest) -> Iterator[Finding]:
+    # `skillsyncd setup` grants the secrets and the addresses that it asks for.
+    requested = manifest.access | Access(
+        secrets=tuple(question.name for question in manifest.setup if question.kind == "secret"),
+        network=tuple(UNKNOWN for question in manifest.setup if question.kind == "address"),
+    )
     asked_while_running = {
         keyword.arg
         for module in modules

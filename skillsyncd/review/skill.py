@@ -83,7 +83,7 @@ def _read_through(
     yield from labels.findings(modules)
     if manifest:
         # A skill's tests run outside the sandbox, and need no grant.
-        yield from permissions.findings([each for each in modules if not _TEST.fullmatch(each.file)], manifest.access)
+        yield from permissions.findings([each for each in modules if not _TEST.fullmatch(each.file)], manifest)
 
 
 def _unreadable(error: LoadError) -> Finding:

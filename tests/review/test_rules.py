@@ -118,6 +118,7 @@ def test_a_write_is_followed_through_helper_modules(tmp_path):
     (tmp_path / "keep.py").write_text("import os\ndef save():\n    os.remove('x')\n")
     [finding] = review(tmp_path).findings
     assert finding.message == "add_item is marked read-only, but changes a file with remove (keep.py, line 3)."
+    assert finding.severity == "warning"
 
 
 @pytest.mark.parametrize(
@@ -137,6 +138,11 @@ def test_permissions_used_but_not_requested(found, body, too_little, enough):
 
 def test_access_asked_for_while_running_counts_as_requested(found):
     assert found(tool("request_access(network=text); httpx.get(text)")) == ()
+
+
+def test_what_setup_asks_for_counts_as_requested(found):
+    setup = 'setup = [{name = "KEY", ask = "Key", kind = "secret"}, {name = "url", ask = "URL", kind = "address"}]'
+    assert found(tool("httpx.get(setting('url'), auth=secret('KEY'))"), setup) == ()
 
 
 def test_the_skill_is_never_run(found, tmp_path):
