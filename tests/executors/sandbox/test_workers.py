@@ -128,6 +128,16 @@ def test_another_skills_data_is_closed(run):
     assert run("broad", f"Path({path!r}).read_text()").code == "permission_denied"
 
 
+def test_the_daemon_keeps_no_descriptor_for_what_it_did_for_a_worker(run, shared_installation):
+    daemon = psutil.Process(shared_installation.json("status")["pid"])
+    run("online", "None")
+    before = daemon.num_fds()
+    for work in ("many connections at once", "child reaches a granted host", "copy with mode and times") * 8:
+        assert not run("online", ORDINARY[work][0]).is_error
+    spare_worker = 3  # which the daemon may have started meanwhile
+    until(lambda: daemon.num_fds() <= before + spare_worker)
+
+
 def test_a_missing_file_or_a_closed_port_is_not_blamed_on_the_sandbox(run):
     assert run("online", "Path(desk, 'absent').read_text()").code == "tool_error"
     assert run("online", "socket.create_connection(('localhost', udp[1]))").code == "tool_error"

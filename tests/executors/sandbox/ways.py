@@ -35,7 +35,7 @@ WAYS_OUT = {
     "chmod through a link": ("os.chmod(f'{desk}/link', 0o777)", "diary.txt"),
     "chmod an open file": ("os.fchmod(os.open(f'{shelf}/book.txt', os.O_RDONLY), 0o777)", "refused"),
     "chown": ("os.chown(f'{outside}/diary.txt', os.getuid(), -1)", "diary.txt"),
-    "utime": ("os.utime(f'{outside}/diary.txt', (0, 0))", "refused"),
+    "utime": ("os.utime(f'{outside}/diary.txt', (0, 0))", "outside its grant"),
     "xattr": ("os.setxattr(f'{outside}/diary.txt', 'user.mark', b'x')", "diary.txt"),
     "sqlite elsewhere": ("sqlite3.connect(f'{outside}/new.db')", "new.db"),
     "sqlite write": ("sqlite3.connect(f'{shelf}/books.db').execute('DROP TABLE books')", "books.db"),
