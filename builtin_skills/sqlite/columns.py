@@ -15,9 +15,8 @@ from .hints import DATE_ORDERS, DECIMAL_MARKS
 MISSING = frozenset({"n/a", "na", "n.a.", "nan", "null", "none", "-", "--", "–", "—"})
 # Postcodes, account and phone numbers: as a number each would lose a digit or its plus.
 _IDENTIFIER = re.compile(r"^(?:0\d+|\d{16,}|\+\d{8,})$", re.MULTILINE)
-_PLAIN_NUMBERS = {
-    "decimal-point": re.compile(r"(?:-?[0-9]++(?:\.[0-9]++)?+\n)*+"),
-    "decimal-comma": re.compile(r"(?:-?[0-9]++(?:,[0-9]++)?+\n)*+"),
+_UNPLAIN_LINE = {
+    name: re.compile(rf"^(?!-?[0-9]+(?:[{mark}][0-9]+)?$).", re.MULTILINE) for name, mark in DECIMAL_MARKS.items()
 }
 _AMOUNT_LIKE = re.compile(r"^[^\d\n]{0,6}\d[\d.,' ]{0,30}[.,]\d\d[^\d\n]{0,8}$", re.MULTILINE)
 
@@ -47,7 +46,7 @@ def _date(order: str, expected: bool, text: str) -> tuple[str, str] | None:
 
 def _is_plain(reading: Reading, joined: str) -> bool:
     """True if each line is bare digits, with at most a minus and this reading's decimal mark."""
-    return not reading.is_date and _PLAIN_NUMBERS[reading.name].fullmatch(joined) is not None
+    return not reading.is_date and _UNPLAIN_LINE[reading.name].search(joined) is None
 
 
 class Column:

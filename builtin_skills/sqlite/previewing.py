@@ -55,6 +55,7 @@ def _schema_changes(db: apsw.Connection, effect: Effect, kinds: dict[str, str]) 
     before, after = effect.schema_before, effect.schema_after
     phrases = [f"drop table {table} with its {_rows(count)}" for table, (count, _) in sorted(effect.dropped.items())]
     details = []
+    listed = effect.written if effect.changeset else frozenset()
     for thing in sorted(before.keys() | after.keys()):
         kind, _, name = thing.partition(" ")
         was_dropped = kind == "table" and name in effect.dropped
@@ -65,7 +66,7 @@ def _schema_changes(db: apsw.Connection, effect: Effect, kinds: dict[str, str]) 
         elif thing in before and not was_dropped:
             phrases.append(f"alter {thing}")
         else:
-            count = row_count(db, name) if kind == "table" else 0
+            count = row_count(db, name) if kind == "table" and name not in listed else 0
             phrases.append(f"{'create' if name else 'set'} {thing}{f' with {_rows(count)}' if count else ''}")
         details += [
             f"{sign} {' '.join(sql[thing].split())}" for sign, sql in (("-", before), ("+", after)) if thing in sql

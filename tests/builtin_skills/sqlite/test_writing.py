@@ -167,7 +167,9 @@ def test_a_new_database_appears_only_with_the_write_and_goes_with_its_undo(tmp_p
         preview_sql(path, "DELETE FROM books")
     sql = "CREATE TABLE books (title); INSERT INTO books VALUES (?)"
     host.approved = preview_sql(path, sql, ["Emma"])
-    assert "the new database" in host.approved.text and not os.listdir(tmp_path)
+    assert f"the new database {path}: create table books; insert 1 row" in host.approved.text and not os.listdir(
+        tmp_path
+    )
     execute_sql(path, sql, ["Emma"])
     assert contents(path)["books"] == [("Emma",)]
     undo_sql(host.undo_state)
