@@ -16,6 +16,7 @@ from skillsyncd.calls.recording import audit_row
 from skillsyncd.calls.shaping import LongResults, masked
 from skillsyncd.records.failures import RETRYABLE, Failure
 from skillsyncd.records.outcome import Invocation, Outcome
+from skillsyncd.records.signal import Signal
 from skillsyncd.skills.registry import Registry
 from skillsyncd.skills.served import Tool
 from skillsyncd.store.audit.reader import AuditReader
@@ -30,6 +31,8 @@ class Pipeline:
     def __init__(self, registry: Registry, jobs: Jobs, long_results: LongResults, audit: AuditLog) -> None:
         self.in_flight: dict[int, Call] = {}
         """Calls whose clients are waiting."""
+        self.busy: Signal[None] = Signal()
+        """The first call has come in after a lull."""
         self._registry = registry
         self._jobs = jobs
         self._long_results = long_results
@@ -41,6 +44,8 @@ class Pipeline:
         """Never raises, but for cancellation."""
         registry, caller = self._registry, call.caller
         call.id = self._audit.next_id()
+        if not self.in_flight and self.busy.listeners:
+            self.busy.emit(None)
         self.in_flight[call.id] = call
         caller.in_flight += 1
         try:

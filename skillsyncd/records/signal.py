@@ -10,18 +10,15 @@ logger = logging.getLogger(__name__)
 
 class Signal(Generic[T]):
     def __init__(self) -> None:
-        self._listeners: list[Callable[[T], object]] = []
-
-    def __bool__(self) -> bool:
-        return bool(self._listeners)
+        self.listeners: list[Callable[[T], object]] = []
 
     def connect(self, listener: Callable[[T], object]) -> Callable[[], None]:
         """Returns what disconnects the listener."""
-        self._listeners.append(listener)
-        return lambda: self._listeners.remove(listener)
+        self.listeners.append(listener)
+        return lambda: self.listeners.remove(listener)
 
     def emit(self, value: T) -> None:
-        for listener in tuple(self._listeners):
+        for listener in tuple(self.listeners):
             try:
                 listener(value)
             except Exception:

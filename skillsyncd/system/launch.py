@@ -15,6 +15,7 @@ WELCOME, OUTDATED, STOPPED, FINISHED = b"W", b"O", b"S", b"F"
 """What the daemon says outside any protocol, one byte each."""
 _START_SECONDS = 60
 _START_ATTEMPTS = 3
+_OUTPUT = "startup.log"
 
 
 class DaemonUnreachable(Exception):
@@ -38,7 +39,12 @@ def reach_daemon(door: str, descriptors: list[int], *, start: bool = True, detai
             time.sleep(0.02)  # its holder is about to listen, or about to leave
         else:
             starts += 1
-    raise DaemonUnreachable(f"The daemon did not start. Its last words are in {os.path.join(run, 'startup.log')}.")
+    raise DaemonUnreachable(f"The daemon did not start: {_last_words(os.path.join(run, _OUTPUT))}")
+
+
+def _last_words(path: str) -> str:
+    with open(path, encoding="utf-8", errors="replace") as output:
+        return f"{output.read().strip().rpartition(chr(10))[2]} (more in {path})"
 
 
 def _greet(run: str, hello: bytes, descriptors: list[int]) -> _socket.socket | None:
@@ -66,6 +72,6 @@ def _start_daemon(run: str) -> int:
     try:
         os.makedirs(run, 0o700, exist_ok=True)
         command = [sys.executable, "-P", "-m", "skillsyncd.startup"]
-        return native.run_detached(command, os.path.join(run, "startup.log"))
+        return native.run_detached(command, os.path.join(run, _OUTPUT))
     except OSError as error:
         raise DaemonUnreachable(f"The daemon cannot be started in {run}: {error.strerror}.") from None
