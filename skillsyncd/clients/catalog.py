@@ -97,7 +97,6 @@ CLIENTS = (
         "zed",
         "Zed",
         lambda computer: [computer.dot_config / ("Zed" if computer.platform == "win32" else "zed") / "settings.json"],
-        program="zed",
         key="context_servers",
     ),
 )
