@@ -18,9 +18,11 @@ _TEST = re.compile(r"(.*/)?(test_[^/]*|conftest)\.py")
 
 
 def review(path: Path, *, audit: bool = True, progress: Callable[[str], None] = lambda step: None) -> Review:
-    """`path` is a Python file, or a folder with a skill.py. The audit of dependencies needs the network, and blocks."""
+    """`path` is a Python file, or a skill's folder. The audit of dependencies needs the network, and blocks."""
     try:
-        source = read_source(path)
+        # Any file that is not Python may be the main file of another kind of skill.
+        others = sorted(each.name for each in path.glob("[!.]*") if each.is_file() and each.suffix.lower() != ".py")
+        source = read_source(path, ("skill.py", *others))
     except LoadError as error:
         return Review(skill_name(path.name) or path.name, str(path), (_unreadable(error),))
     return review_source(source, audit=audit, progress=progress)
@@ -30,14 +32,17 @@ def review_source(source: Source, *, audit: bool = True, progress: Callable[[str
     """The same for a skill that is in memory, so that what is reviewed is exactly what gets installed."""
     modules, findings = _modules(source)
     unchecked: list[str] = []
+    manifest = None
     try:
-        manifest: Manifest | None = python_manifest(source)
+        if source.marker == "skill.py":
+            manifest = python_manifest(source)
+        else:
+            unchecked.append("It has no skill.py, so its tools, permissions and dependencies were not checked.")
     except LoadError as error:
-        manifest = None
         findings.append(_unreadable(error))
         unchecked.append("Permissions and dependencies were not checked, as the header cannot be read.")
     try:
-        findings += _read_through(source, modules, manifest, complete=not findings)
+        findings += _read_through(source, modules, manifest, complete=not (findings or unchecked))
     except RecursionError:
         findings.append(Finding("unreadable", "error", str(source.path), 1, "It is nested too deeply.", _MEND))
     if manifest and manifest.dependencies:
@@ -58,7 +63,7 @@ def review_source(source: Source, *, audit: bool = True, progress: Callable[[str
 def _modules(source: Source) -> tuple[list[Module], list[Finding]]:
     modules, findings = [], []
     for name, content in source.files.items():
-        if name != source.entry and not name.lower().endswith(".py"):
+        if (name, source.marker) != (source.entry, "skill.py") and not name.lower().endswith(".py"):
             continue
         file = str(source.folder / name)
         try:

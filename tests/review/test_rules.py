@@ -145,6 +145,13 @@ def test_what_setup_asks_for_counts_as_requested(found):
     assert found(tool("httpx.get(setting('url'), auth=secret('KEY'))"), setup) == ()
 
 
+def test_of_another_kind_of_skill_the_scripts_are_reviewed_and_the_rest_is_said_to_be_unchecked(tmp_path):
+    (tmp_path / "SKILL.md").write_text("Not Python!")
+    (tmp_path / "script.py").write_text("eval(input())")
+    result = review(tmp_path)
+    assert (rules(result.findings), len(result.unchecked)) == (["eval"], 1)
+
+
 def test_the_skill_is_never_run(found, tmp_path):
     assert rules(found(f"os.mkdir({str(tmp_path / 'ran')!r})\n")) == ["no-tools?", "not-requested"]
     assert not (tmp_path / "ran").exists()
