@@ -3,6 +3,7 @@
 Run from the project's root: python -m benchmarks.sqlite_query
 """
 
+import json
 import statistics
 import subprocess
 import sys
@@ -18,7 +19,7 @@ import psutil
 from uv import find_uv_bin
 
 from tests.support.client import Client, Result
-from tests.support.installation import Installation, installed
+from tests.support.installation import PROGRAM, Installation, installed
 
 # The reference server does not start with version 2 of the SDK.
 REFERENCE = ["mcp-server-sqlite==2025.4.25", "mcp<2"]
@@ -30,6 +31,17 @@ LARGE_QUERIES = [
     "SELECT kind, sum(amount) FROM t GROUP BY kind",
     "SELECT * FROM t ORDER BY amount DESC, name",
 ]
+
+
+class DirectClient(Client):
+    """Reads in the calling thread. The hop from a reading thread would be timed as part of each call."""
+
+    def _read(self) -> None:
+        pass
+
+    def wait_until(self, condition: Callable[[], bool], seconds: float = 0) -> None:
+        while not condition():
+            self._take(json.loads(self.process.stdout.readline()))
 
 
 def make_database(path: Path, rows: int, journal: str = "delete") -> str:
@@ -59,7 +71,7 @@ def seconds(call: Callable[[], Result], expected: str = "") -> float:
 
 
 def compare(label: str, ours: Client, database: str, reference: str) -> None:
-    with Client([reference, "--db-path", database], None) as theirs:
+    with DirectClient([reference, "--db-path", database], None) as theirs:
         calls = [
             partial(ours.call, "query_database", database=database, sql=SMALL_QUERY),
             partial(theirs.connect().call, "read_query", query=SMALL_QUERY),
@@ -104,11 +116,11 @@ def main() -> None:
         reference = install_reference(Path(scratch) / "reference")
         (folder := installation.user_home / "data").mkdir()
         installation.configure('[skills.sqlite]\nread = ["~/data"]')
-        client = installation.client()
-        compare("10 rows", client, make_database(folder / "small.db", 1000), reference)
-        compare("10 rows, WAL mode", client, make_database(folder / "wal.db", 1000, "wal"), reference)
-        if "--small" not in sys.argv:
-            measure_large(installation, client)
+        with DirectClient([PROGRAM, "mcp"], installation.env).connect() as client:
+            compare("10 rows", client, make_database(folder / "small.db", 1000), reference)
+            compare("10 rows, WAL mode", client, make_database(folder / "wal.db", 1000, "wal"), reference)
+            if "--small" not in sys.argv:
+                measure_large(installation, client)
 
 
 if __name__ == "__main__":

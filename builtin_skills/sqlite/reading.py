@@ -17,7 +17,7 @@ from skillsyncd import ToolError
 
 from .failures import FAILURES, explained
 from .reader import Pace, Reader
-from .readonly_vfs import has_company, is_wal, open_read_only
+from .readonly_vfs import has_company, open_read_only
 
 T = TypeVar("T")
 
@@ -104,9 +104,9 @@ def _open(path: Path, read_as: str, pace: Pace) -> tuple[Reader, bool, bool]:
             if pace.is_quick:
                 raise _OutOfPace
             return load(path, read_as, pace.should_stop), False, True
-        db, alone = open_read_only(path, pace.busy_ms)
+        db, alone, is_wal = open_read_only(path, pace.busy_ms)
         # An idle connection to a WAL database holds a lock that would get in the way of the database's own program.
-        reusable = not (alone or is_wal(db))
+        reusable = not (alone or is_wal)
         return Reader(db), alone, reusable
     except FAILURES as error:
         raise _failure(error, path, pace) from None

@@ -12,7 +12,7 @@ connection. `immutable=1` avoids that, but ignores locks and whatever is committ
 import os
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import apsw
 
@@ -35,9 +35,9 @@ class _ReadOnlyVFS(apsw.VFS):
             return _SharedLockOnly("", name, flags)
         if flags[0] & apsw.SQLITE_OPEN_WAL:
             log = name if isinstance(name, str) else name.filename()
-            if self.alone and not os.path.exists(log):
+            if self.alone and not _exists(log):
                 return apsw.VFSFile("", os.devnull, [apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_SUBJOURNAL, 0])
-            if not self.alone and not os.path.exists(log.removesuffix("-wal") + "-shm"):
+            if not self.alone and not _exists(log.removesuffix("-wal") + "-shm"):
                 raise apsw.CantOpenError("the log has no index")
             flags[0] = flags[0] & ~_WRITING | apsw.SQLITE_OPEN_READONLY
         return apsw.VFSFile("", name, flags)
@@ -54,37 +54,43 @@ def _vfs(alone: bool) -> _ReadOnlyVFS:
 _VFS_NAMES = {alone: _vfs(alone).name for alone in (False, True)}
 
 
-def open_read_only(path: Path, busy_ms: int) -> tuple[apsw.Connection, bool]:
-    """The connection, and whether it assumes that it is alone."""
+class Opened(NamedTuple):
+    db: apsw.Connection
+    alone: bool
+    """Whether the connection assumes that no other program has the database open."""
+    is_wal: bool
+
+
+def open_read_only(path: Path, busy_ms: int) -> Opened:
     if not has_company(path):
-        db = _connect(path, busy_ms, alone=True)
-        if is_wal(db):
-            return db, True
-        db.close()
+        opened = _connect(path, busy_ms, alone=True)
+        if opened.is_wal:
+            return opened
+        opened.db.close()
     try:
-        return _connect(path, busy_ms, alone=False), False
+        return _connect(path, busy_ms, alone=False)
     except apsw.CantOpenError:
         # The other program has just left.
-        return _connect(path, busy_ms, alone=True), True
-
-
-def is_wal(db: apsw.Connection) -> bool:
-    return bool(db.execute("PRAGMA journal_mode").get == "wal")
+        return _connect(path, busy_ms, alone=True)
 
 
 def has_company(path: Path) -> bool:
-    return os.path.exists(f"{path}-shm") and os.path.exists(f"{path}-wal")
+    return _exists(f"{path}-shm") and _exists(f"{path}-wal")
 
 
-def _connect(path: Path, busy_ms: int, alone: bool) -> apsw.Connection:
+def _exists(path: str) -> bool:
+    # Quicker than os.path.exists, which raises and catches an exception for a missing file.
+    return os.access(path, os.F_OK)
+
+
+def _connect(path: Path, busy_ms: int, alone: bool) -> Opened:
     db = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY, vfs=_VFS_NAMES[alone])
     try:
         db.set_busy_timeout(busy_ms)
         db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
         if alone:
             db.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
-        db.execute("PRAGMA schema_version").fetchall()
+        return Opened(db, alone, db.execute("PRAGMA journal_mode").get == "wal")
     except BaseException:
         db.close()
         raise
-    return db
