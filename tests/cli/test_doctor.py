@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 
 def diagnosis(installation):
     done = installation.cli("doctor", "--json")
@@ -50,3 +52,8 @@ def test_a_daemon_that_cannot_start_is_a_failure_and_no_crash(installation):
     (installation.home / "run").write_text("")
     status, verdicts = diagnosis(installation)
     assert (status, verdicts["daemon"]["status"]) == (1, "failed")
+
+
+@pytest.mark.real_parts
+def test_a_real_keyring_passes(keyring_installation):
+    assert diagnosis(keyring_installation)[1]["keyring"]["status"] == "ok"
