@@ -1,0 +1,58 @@
+"""How busy the daemon is: the last five minutes of calls, its workers, and what runs now."""
+
+from msgspec import Struct
+
+from skillsyncd.control.calls import RunningCall
+from skillsyncd.control.protocol import Event, Request
+
+WINDOW_SECONDS = 300
+SLOW_MS = 15_000
+ERROR_SHARE = 0.01
+
+
+class Figures(Struct, frozen=True, array_like=True, gc=False):
+    """Of the calls that ended in a stretch of time. Times are in milliseconds, and right to within 3%."""
+
+    calls: int = 0
+    errors: int = 0
+    p50: float = 0
+    p95: float = 0
+    p99: float = 0
+
+    @property
+    def slow(self) -> bool:
+        return self.p95 > SLOW_MS
+
+    @property
+    def failing(self) -> bool:
+        return self.errors > self.calls * ERROR_SHARE
+
+
+class WorkerUsage(Struct, frozen=True):
+    skill: str
+    pid: int
+    memory: int
+    """Resident bytes, with its children's."""
+    memory_limit: int
+    cpu: float
+    """Cores in use since it was last measured."""
+    cpu_seconds: float
+
+
+class Activity(Struct, frozen=True, kw_only=True):
+    time: float = 0
+    window: Figures = Figures()
+    seconds: dict[int, Figures] = {}
+    """By Unix time. Seconds with no calls are left out."""
+    workers: list[WorkerUsage] = []
+    running: list[RunningCall] = []
+
+
+class GetActivity(Request[Activity], frozen=True):
+    pass
+
+
+class ActivityChanged(Event, frozen=True):
+    """A few times a second while calls run, and not otherwise. `seconds` has only those that changed."""
+
+    activity: Activity

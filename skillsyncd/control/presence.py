@@ -1,0 +1,47 @@
+"""For a client that outlives daemons: waiting for the next one, without starting it and without polling."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from skillsyncd.control.async_client import AsyncControl
+from skillsyncd.control.protocol import Event
+from skillsyncd.system.address import run_folder
+from skillsyncd.system.launch import DaemonUnreachable
+
+__all__ = ["DaemonUnreachable", "next_daemon", "state_folder"]
+
+_PAUSES = (0, 0.05, 0.2, 1)  # a daemon's socket is there a moment before it listens
+
+
+def state_folder() -> Path:
+    """Where such a client can keep a file of its own."""
+    return Path(run_folder()).parent
+
+
+async def next_daemon(on_event: Callable[[Event], None]) -> AsyncControl:
+    """Raises `OSError` if the daemon's folder cannot be watched."""
+    from watchdog import events
+    from watchdog.observers import Observer
+
+    loop, stirred = asyncio.get_running_loop(), asyncio.Event()
+
+    class Stir(events.FileSystemEventHandler):
+        def on_any_event(self, event: events.FileSystemEvent) -> None:
+            loop.call_soon_threadsafe(stirred.set)
+
+    observer = Observer()
+    changes = [events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent]
+    observer.schedule(Stir(), run_folder(), event_filter=changes)
+    observer.start()
+    try:
+        while True:
+            stirred.clear()
+            for pause in _PAUSES:
+                await asyncio.sleep(pause)
+                with suppress(DaemonUnreachable):
+                    return await AsyncControl.open(on_event, start=False)
+            await stirred.wait()
+    finally:
+        observer.stop()

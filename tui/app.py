@@ -1,0 +1,120 @@
+"""The frame: the tabs, the banner, one screen at a time, and the keys that work everywhere."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding
+from textual.containers import Container
+from textual.screen import Screen
+
+from skillsyncd.control.calls import QuestionsChanged
+from skillsyncd.control.protocol import Event
+from tui.attempts import fetch, say
+from tui.link import Link, Linked
+from tui.preferences import Preferences
+from tui.screens.pane import Pane
+from tui.screens.tabs import TABS, screen_class
+from tui.themes import DARK, LIGHT
+from tui.widgets.banner import Banner
+from tui.widgets.key_bar import KeyBar
+from tui.widgets.top_bar import TopBar
+
+
+class Tui(App[object]):
+    TITLE = "skillsyncd"
+    CSS_PATH = "styles.tcss"
+    AUTO_FOCUS = None
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]
+    BINDINGS = [
+        Binding("question_mark", "help", "help", tooltip="Show every key"),
+        Binding("ctrl+p,colon", "command_palette", "commands", tooltip="Find a command, or a tool to try"),
+        Binding("a", "show('approvals')", show=False, tooltip="Go to what waits for your answer"),
+        Binding("T", "switch_theme", show=False, tooltip="Switch between light and dark"),
+        Binding("S", "start_daemon", show=False, tooltip="Start the daemon, if it has stopped"),
+        Binding("q,ctrl+c", "quit", "quit", tooltip="Quit; the daemon goes on"),
+        *(Binding(str(number), f"show('{name}')", show=False) for number, name in enumerate(TABS, 1)),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.link = Link(self)
+        self.preferences = Preferences.load()
+        self.animation_level = "none"
+        self._tabs, self._banner, self._body = TopBar(self.link), Banner(self.link), Container(id="body")
+        self._panes: dict[str, Pane] = {}
+        self._announced: set[str] = set()
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        self.theme = self.preferences.theme if self.preferences.theme in self.available_themes else DARK.name
+
+    def compose(self) -> ComposeResult:
+        yield from (self._tabs, self._banner, self._body, KeyBar())
+
+    async def on_mount(self) -> None:
+        self.link.changed.subscribe(self, self._hear)
+        self.theme_changed_signal.subscribe(self, lambda _: self._keep_theme())
+        self.action_start_daemon()
+        await self.action_show(next(iter(TABS)))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "start_daemon" or bool(self.link.problem)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if not screen.is_modal:
+            for node, binding, enabled, _ in {
+                each.binding.action: each for each in screen.active_bindings.values()
+            }.values():
+                if binding.tooltip and enabled and binding.action != "command_palette":
+                    run = partial(self.run_action, binding.action, node)
+                    yield SystemCommand(binding.tooltip, f"key: {self.get_key_display(binding)}", run)
+            for name, summary in TABS.items():
+                yield SystemCommand(name.title(), summary, partial(self.action_show, name))
+        yield SystemCommand("Theme", "choose among all the themes", self.action_change_theme)
+
+    async def action_show(self, name: str) -> None:
+        with self.batch_update():
+            for pane in self._panes.values():
+                pane.leave()
+            if name not in self._panes:
+                self._panes[name] = screen_class(name)(self.link)
+                await self._body.mount(self._panes[name])
+            self._panes[name].enter()
+            self._tabs.current = name
+            self._tabs.update()
+            self._banner.point_to_approvals(name != "approvals")
+
+    def action_help(self) -> None:
+        from tui.dialogs.help import Help
+
+        self.push_screen(Help(self, self._tabs.current))
+
+    def action_switch_theme(self) -> None:
+        self.theme = LIGHT.name if self.current_theme.dark else DARK.name
+
+    @fetch
+    async def action_start_daemon(self) -> None:
+        await self.link.keep()
+
+    def _keep_theme(self) -> None:
+        if self.theme != (self.preferences.theme or DARK.name):
+            self.preferences.theme = self.theme
+            self.preferences.save()
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, Linked | QuestionsChanged):
+            questions = self.link.questions
+            new = [each for each in questions if each.nonce not in self._announced and each.client != "tui"]
+            self._announced = {each.nonce for each in questions}
+            if new:
+                self.bell()
+                if self.screen.is_modal:  # the banner is dimmed behind it
+                    say(self, f"Waiting for your answer: {new[-1].title}", "warning")
+
+
+def run_tui() -> int:
+    app = Tui()
+    app.run()
+    return app.return_code or 0

@@ -1,0 +1,31 @@
+"""Saying what will happen, and going on only on a yes."""
+
+from collections.abc import Iterable
+
+from textual.binding import Binding
+from textual.dom import DOMNode
+from textual.widget import Widget
+
+from tui.dialogs.dialog import Dialog
+from tui.text.lines import Line, paragraph
+from tui.widgets.reader import Reader
+
+
+class Notice(Dialog[bool]):
+    def __init__(self, title: str, lines: Iterable[Line]) -> None:
+        super().__init__(title)
+        self._lines = lines
+
+    def parts(self) -> Iterable[Widget]:
+        yield Reader(self._lines)
+
+
+class Confirm(Notice):
+    BINDINGS = [Binding("y", "agree", "yes"), Binding("n,escape", "close", "no")]
+
+    def action_agree(self) -> None:
+        self.finish(True)
+
+
+async def confirmed(node: DOMNode, title: str, text: str | Iterable[Line]) -> bool:
+    return bool(await node.app.push_screen_wait(Confirm(title, paragraph(text) if isinstance(text, str) else text)))

@@ -1,0 +1,65 @@
+"""Fields to fill in. What was typed stays until it has been accepted."""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+
+from textual import on
+from textual.binding import Binding
+from textual.containers import VerticalScroll
+from textual.widget import Widget
+from textual.widgets import Input, Label
+
+from skillsyncd.records.failures import Refused
+from tui.attempts import attempt
+from tui.dialogs.dialog import Dialog
+from tui.text.lines import Line, line, paragraph
+from tui.widgets.fields import Field, FieldView, Lines
+from tui.widgets.reader import Reader
+from tui.widgets.toned import literal
+
+Send = Callable[[dict[str, str]], Awaitable[Iterable[Line] | None]]
+"""Returns lines to show below the fields, or None to close the form. `Refused` is shown there too."""
+
+
+class Form(Dialog[bool]):
+    AUTO_FOCUS = "Entry, Lines, Select"
+    BINDINGS = [Binding("tab", "app.focus_next", "next field")]
+
+    def __init__(self, title: str, fields: Sequence[Field], send: Send, *, verb: str, about: str = "") -> None:
+        super().__init__(title)
+        self._views = [FieldView(each) for each in fields]
+        self._send = send
+        self._about = about
+        self._reply = Reader(id="reply")
+        self._sending = False
+        self._bindings.bind("ctrl+s", "send", verb, key_display="enter")
+        self._bindings.bind("enter", "send", show=False)
+
+    def parts(self) -> Iterable[Widget]:
+        about = [Label(literal(" ".join(self._about.split())), classes="about")] if self._about else []
+        yield VerticalScroll(*about, *self._views, can_focus=False, id="fields")
+        yield self._reply
+
+    def tell(self, lines: Iterable[Line]) -> None:
+        self._reply.display = True
+        self._reply.show(lines, subject=object())
+
+    @on(Input.Submitted)
+    @on(Lines.Submitted)
+    def action_send(self) -> None:
+        if not self._sending:
+            self._sending = True
+            self._deliver()
+
+    @attempt
+    async def _deliver(self) -> None:
+        self.tell([line("Working…", "muted")])
+        try:
+            reply = await self._send({each.field.name: each.value for each in self._views})
+        except Refused as refusal:
+            reply = paragraph(str(refusal), "bad")
+        finally:
+            self._sending = False
+        if reply is None:
+            self.finish(True)
+        else:
+            self.tell(reply)

@@ -1,0 +1,84 @@
+"""Giving a skill more: what it requests, a folder, a host, or its address and secret."""
+
+import asyncio
+import os
+
+from textual.dom import DOMNode
+from textual.suggester import Suggester
+
+from skillsyncd.control.skills import GetSetup, Grant, ProposeGrant, RunSetup
+from skillsyncd.records.access import Access
+from skillsyncd.records.failures import Refused
+from tui.attempts import say
+from tui.dialogs.confirm import confirmed
+from tui.dialogs.form import Form
+from tui.link import Link
+from tui.text.units import short_path
+from tui.widgets.fields import Field
+
+
+class FolderSuggester(Suggester):
+    def __init__(self) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+
+    async def get_suggestion(self, value: str) -> str | None:
+        parent, start = os.path.split(os.path.expanduser(value))
+        try:
+            names = sorted(await asyncio.to_thread(os.listdir, parent)) if start else []
+        except (OSError, ValueError):
+            return None
+        fitting = (each for each in names if each.startswith(start) and each.isprintable())
+        return next((value + each[len(start) :] for each in fitting if os.path.isdir(os.path.join(parent, each))), None)
+
+
+def folder_named(typed: str) -> str:
+    """As config.toml should have it. Terminals put quotes round a folder that is dropped on them."""
+    typed = typed.strip()
+    path = os.path.abspath(os.path.expanduser(typed if os.path.exists(typed) else typed.strip("'\"")))
+    if not typed or not os.path.exists(path):
+        raise Refused(f"There is no folder {path}: check the spelling." if typed else "Type a folder, such as ~/Notes.")
+    return short_path(path)
+
+
+async def grant(node: DOMNode, link: Link, skill: str, access: Access | None = None) -> bool:
+    """Offers what the skill requests. If it has all of that, asks what else it should have."""
+    proposal = await link.ask(ProposeGrant(skill, access))
+    if not proposal.request:
+        if access:
+            raise Refused(f"{skill} has that already.")
+        node.app.push_screen(_more_for(node, link, skill))
+        return False
+    if agreed := await confirmed(node, f"Grant this to {skill}?", proposal.text):
+        await link.ask(Grant(skill, proposal.request))
+        say(node, "Granted, and written to config.toml.")
+    return agreed
+
+
+def _more_for(node: DOMNode, link: Link, skill: str) -> Form:
+    async def send(typed: dict[str, str]) -> None:
+        read, write = ((folder_named(typed[kind]),) if typed[kind].strip() else () for kind in ("read", "write"))
+        if not (access := Access(read, write, tuple(typed["network"].split()))):
+            raise Refused("Fill in at least one of them.")
+        if not await grant(node, link, skill, access):
+            raise Refused("Nothing was granted.")
+
+    fields = [
+        Field("read", "A folder to read", suggester=FolderSuggester()),
+        Field("write", "A folder to read and change", suggester=FolderSuggester()),
+        Field("network", "A host to connect to"),
+    ]
+    return Form(f"Grant {skill} more", fields, send, verb="review", about="It has all that it requests.")
+
+
+async def set_up(node: DOMNode, link: Link, skill: str) -> None:
+    async def send(typed: dict[str, str]) -> None:
+        say(node, await link.ask(RunSetup(skill, typed)) or f"{skill} is set up.")
+
+    fields = [
+        Field(
+            each.name, each.ask, "secret" if each.kind == "secret" else "line", each.default, "optional" * each.optional
+        )
+        for each in await link.ask(GetSetup(skill))
+    ]
+    about = "The answers are tried first, and kept only if they work. Secrets go to the keyring."
+    node.app.push_screen(Form(f"Set up {skill}", fields, send, verb="try and save", about=about))

@@ -1,0 +1,89 @@
+"""Trying a tool, through a form made from its schema."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from skillsyncd.control.calls import CallProgress
+from skillsyncd.control.protocol import Event
+from skillsyncd.records.description import Schema, ToolSpec
+from skillsyncd.records.display import as_json
+from skillsyncd.records.masking import SENSITIVE_NAME
+from tui.dialogs.asking import call_and_ask
+from tui.dialogs.form import Form
+from tui.link import Link
+from tui.text.calls import outcome_lines, progress, status_mark
+from tui.text.lines import Line
+from tui.text.skills import options_of, parameter_in_brief
+from tui.widgets.fields import Field
+
+
+class ToolForm(Form):
+    def __init__(self, link: Link, tool: ToolSpec, values: dict[str, str] | None = None) -> None:
+        self._link = link
+        self._tool = tool
+        self._parameters: Schema = tool.schema.get("properties", {})
+        self._required = tool.schema.get("required", ())
+        fields = [self._field(name, (values or {}).get(name, "")) for name in self._parameters]
+        super().__init__(f"Try {tool.name}", fields, self._call, verb="run", about=tool.description.split("\n\n")[0])
+
+    def on_mount(self) -> None:
+        self._link.changed.subscribe(self, self._hear)
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, CallProgress) and self._sending:
+            self.tell([progress(event)])
+
+    def _field(self, name: str, value: str) -> Field:
+        schema = self._parameters[name]
+        kinds = {each.get("type") for each in options_of(schema)}
+        as_text = " (as JSON)" if kinds & {"array", "object"} else ""
+        short = kinds <= {"integer", "number"}
+        return Field(
+            name,
+            name,
+            kind="secret" if SENSITIVE_NAME.search(name) else "line" if short else "lines",
+            value=value,
+            aside=parameter_in_brief(schema, name in self._required) + as_text,
+            hint=str(schema.get("description", "")) if isinstance(schema, dict) else "",
+            choices=tuple(_choices(schema)),
+        )
+
+    async def _call(self, typed: dict[str, str]) -> Iterable[Line]:
+        arguments = {
+            name: _value(text, self._parameters[name])
+            for name, text in typed.items()
+            if text or (name in self._required and _is_text(self._parameters[name]))
+        }
+        reply = await call_and_ask(self, self._link, self._tool.name, arguments)
+        heading: Line = (status_mark(reply.outcome.code or "ok"), (f"  call {reply.id}", "muted"))
+        return [heading, *outcome_lines(reply.outcome)]
+
+
+def _choices(schema: Any) -> dict[str, Any]:
+    """By what is shown for each. Empty unless the parameter takes one of a few values."""
+    values: list[Any] = []
+    for option in options_of(schema):
+        listed = [True, False] if option.get("type") == "boolean" else option.get("enum")
+        if not (listed or "const" in option):
+            return {}
+        values += listed or [option["const"]]
+    return {each if each and isinstance(each, str) else as_json(each, indent=None): each for each in values}
+
+
+def _is_text(schema: Any) -> bool:
+    return all(each.get("type") == "string" for each in options_of(schema)) and not _choices(schema)
+
+
+def _value(text: str, schema: Any) -> Any:
+    """The daemon reads a string by its parameter's type. Where a string is only one of the types, JSON comes first."""
+    if choices := _choices(schema):
+        return choices[text]
+    kinds = {each.get("type") for each in options_of(schema)}
+    if None in kinds or (text.lstrip()[:1] in ("[", "{") and kinds & {"array", "object"}):
+        try:
+            return msgspec.json.decode(text)
+        except (ValueError, RecursionError):
+            pass
+    return text

@@ -1,0 +1,124 @@
+"""A bounded stretch of the audit log under a filter, kept up to date."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from skillsyncd.control.calls import CallsLogged, QueryLog, RunningCall
+from skillsyncd.records.log import LogFilter, LoggedCall
+from tui.link import Link
+
+PAGE = 100
+KEPT = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    call: LoggedCall
+    running: RunningCall | None
+    branch: str
+    """What is drawn before a call that another call made."""
+
+
+class History:
+    def __init__(self, link: Link, wanted: LogFilter) -> None:
+        self.wanted = wanted
+        self.calls: dict[int, LoggedCall] = {}
+        self.behind = False
+        """There may be newer calls than these."""
+        self.changes = 0
+        self._link = link
+        self._before: int | None = None
+        """Where the next older page starts: None before the first, and 0 after the last."""
+
+    @property
+    def complete(self) -> bool:
+        return self._before == 0
+
+    async def read_older(self) -> int:
+        """Returns how many calls the page had, which may be none before the end."""
+        page = await self._link.ask(QueryLog(self.wanted, self._before or 0, PAGE))
+        self._before = page.next_before
+        self.calls = {each.id: each for each in page.calls} | self.calls
+        if len(self.calls) > KEPT:
+            self.calls, self.behind = dict(sorted(self.calls.items())[:KEPT]), True
+        return len(page.calls)
+
+    async def read_newer(self) -> None:
+        self.behind = False
+        page = await self._link.ask(QueryLog(self.wanted, 0, PAGE))
+        if not self.calls or page.next_before > max(self.calls):  # the two do not meet
+            if page.calls or self.calls:
+                self._before = page.next_before
+            self.calls = {}
+        self.calls = {at: each for at, each in self.calls.items() if at < page.next_before}
+        self.calls.update((each.id, each) for each in page.calls)
+        self._drop_oldest()
+
+    def hear(self, event: CallsLogged, *, following: bool) -> None:
+        """Only the daemon can tell what a filter matches, or what it left out of a burst."""
+        whole = not (self.behind or event.skipped) and self.wanted == LogFilter()
+        whole = whole and (following or len(self.calls) < KEPT)
+        for call in event.calls:
+            if call.id in self.calls or (whole and call.id >= (self._before or 0)):
+                self.calls[call.id] = call
+        self.behind = not whole
+        self.changes += 1
+        if following:
+            self._drop_oldest()
+
+    def listed(self, now: float, running: list[RunningCall]) -> list[Listed]:
+        """What runs, then the rest, newest first; under each call, those that it made."""
+        at_work = {each.id: each for each in running}
+        calls = dict(self.calls)
+        for each in running:
+            if each.id not in calls and self._admits(each):
+                calls[each.id] = _as_logged(each, now)
+        at_work = {at: each for at, each in at_work.items() if at in calls and calls[at].status == "running"}
+        made: dict[int, list[int]] = defaultdict(list)
+        for at in sorted(calls):
+            made[calls[at].parent if calls[at].parent in calls else 0].append(at)
+
+        def tree(at: int, branch: str, stem: str) -> Iterator[Listed]:
+            yield Listed(calls[at], at_work.get(at), branch)
+            for child in (children := made.get(at, [])):
+                last = child == children[-1]
+                yield from tree(child, stem + ("└ " if last else "├ "), stem + ("  " if last else "│ "))
+
+        roots = sorted(made[0], key=lambda at: (at in at_work, at), reverse=True)
+        return [each for at in roots for each in tree(at, "", "")]
+
+    def _admits(self, call: RunningCall) -> bool:
+        wanted = self.wanted
+        named = ((wanted.tool, call.tool), (wanted.client, call.client), (wanted.status, "running"))
+        skill = self._link.skills.get(wanted.skill)
+        return (
+            all(term in ("", value) for term, value in named)
+            and (not wanted.skill or (skill is not None and call.tool in skill.tools))
+            and wanted.text.lower() in f"{call.tool}\n{call.client}\nrunning".lower()
+            and wanted.since <= call.time < (wanted.until or float("inf"))
+        )
+
+    def _drop_oldest(self) -> None:
+        if len(self.calls) > KEPT:
+            kept = sorted(self.calls.items())[-KEPT // 2 :]
+            self.calls, self._before = dict(kept), kept[0][0]
+
+
+def _as_logged(call: RunningCall, now: float) -> LoggedCall:
+    """A read is not in the log until it is over."""
+    return LoggedCall(
+        id=call.id,
+        time=call.time,
+        client=call.client,
+        skill="",
+        version="",
+        tool=call.tool,
+        arguments={},
+        status="running",
+        duration_ms=max(now - call.time, 0) * 1000,
+        bytes_in=0,
+        bytes_out=0,
+        result="",
+        write=False,
+    )

@@ -1,0 +1,102 @@
+"""The connection to the daemon, and what it last said. Screens read this, and redraw when it signals."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+from textual.dom import DOMNode
+from textual.signal import Signal
+
+from skillsyncd.control.activity import WINDOW_SECONDS, Activity, ActivityChanged, GetActivity
+from skillsyncd.control.async_client import AsyncControl
+from skillsyncd.control.calls import ListQuestions, QuestionsChanged
+from skillsyncd.control.daemon import GetStatus, Status, StatusChanged, Subscribe
+from skillsyncd.control.presence import DaemonUnreachable, next_daemon
+from skillsyncd.control.protocol import Event, R, Request
+from skillsyncd.control.skills import ListSkills, SkillInfo, SkillsChanged
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.questions import Question
+
+STOPPED = "The daemon has stopped."
+
+
+class Linked(Event, frozen=True):
+    """The connection was made or lost, so anything may have changed."""
+
+
+class Link:
+    def __init__(self, owner: DOMNode) -> None:
+        self.changed: Signal[Event] = Signal(owner, "link")
+        self.status: Status | None = None
+        """None while there is no daemon."""
+        self.problem = ""
+        """Why there is none."""
+        self.questions: list[Question] = []
+        self.skills: dict[str, SkillInfo] = {}
+        self.activity = Activity()
+        self._control: AsyncControl | None = None
+
+    async def ask(self, request: Request[R]) -> R:
+        """Every failure is `Refused`."""
+        if not self._control:
+            raise Refused("The daemon is not running: press S to start it.")
+        try:
+            return await self._control.ask(request)
+        except DaemonUnreachable as error:
+            raise Refused(str(error)) from None
+
+    async def keep(self) -> None:
+        """Start the daemon if need be, then follow it and its successors. One that the user stops stays stopped."""
+        self.problem = ""
+        try:
+            control = await AsyncControl.open(self._hear)
+        except DaemonUnreachable as error:
+            self._lose(str(error))
+        else:
+            await self._follow(control)
+        with suppress(OSError):  # with no folder to watch, the user's key is the way back
+            while True:
+                await self._follow(await next_daemon(self._hear))
+
+    async def refresh_activity(self) -> None:
+        self._hear(ActivityChanged(await self.ask(GetActivity())))
+
+    async def _follow(self, control: AsyncControl) -> None:
+        self._control = control
+        try:
+            await self.ask(Subscribe())
+            self.questions = await self.ask(ListQuestions())
+            self.status, self.problem = await self.ask(GetStatus()), ""
+            self.changed.publish(Linked())
+            with suppress(Refused):
+                await self.refresh_activity()
+            skills = await self.ask(ListSkills())
+            self._hear(SkillsChanged(skills, list(self.skills.keys() - {each.name for each in skills})))
+            await control.ended
+        except Refused as refusal:
+            if not control.ended.done():
+                self._lose(str(refusal))
+                await control.ended
+        finally:
+            self._control = None
+            control.close()
+        self._lose(STOPPED)
+
+    def _lose(self, problem: str) -> None:
+        self.status, self.problem, self.questions, self.activity = None, problem, [], Activity()
+        self.changed.publish(Linked())
+
+    def _hear(self, event: Event) -> None:
+        match event:
+            case StatusChanged(status):
+                self.status = status
+            case QuestionsChanged(pending):
+                self.questions = pending
+            case SkillsChanged(changed, removed):
+                self.skills.update((each.name, each) for each in changed)
+                for name in removed:
+                    self.skills.pop(name, None)
+            case ActivityChanged(activity):
+                oldest = activity.time - WINDOW_SECONDS
+                kept = {second: each for second, each in self.activity.seconds.items() if second > oldest}
+                self.activity = replace(activity, seconds=kept | activity.seconds)
+        self.changed.publish(event)

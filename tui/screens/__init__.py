@@ -1,0 +1,1 @@
+"""What the tabs show, a file each."""

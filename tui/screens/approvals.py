@@ -1,0 +1,104 @@
+"""What waits for the user's answer, and the answers given in advance."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from skillsyncd.control.calls import ForgetStanding, ListStanding, QuestionsChanged
+from skillsyncd.control.daemon import StatusChanged
+from skillsyncd.control.protocol import Event
+from skillsyncd.records.questions import Question, Standing
+from tui.attempts import attempt, fetch, say
+from tui.link import Link
+from tui.screens.pane import Pane
+from tui.text.calls import arguments_in_brief
+from tui.text.lines import line
+from tui.text.units import moment
+from tui.widgets.question_card import QuestionCard
+from tui.widgets.rows import Column, Rows
+
+_WAITING: list[Column[Question]] = [
+    Column("", lambda each: line(str(each.id), "muted"), 7, right=True),
+    Column("", lambda each: line(each.tool, "strong"), 18),
+    Column("", lambda each: line(each.client), 14),
+    Column("", lambda each: arguments_in_brief(each.arguments), 10, grow=1),
+]
+_STANDING: list[Column[Standing]] = [
+    Column("Tool", lambda each: line(each.tool, "strong"), 18),
+    Column("Covers", lambda each: line(each.scope or "every call"), 10, grow=1),
+    Column("Client", lambda each: line(each.client or "any"), 14),
+    Column("Until", lambda each: line(moment(each.until)) if each.until else line("always", "warn"), 12),
+]
+
+
+class Approvals(Pane):
+    BINDINGS = [
+        Binding("right", "turn(1)", "next", tooltip="Show the next call that waits"),
+        Binding("left", "turn(-1)", "previous", show=False, tooltip="Show the previous one"),
+        Binding("x,delete", "take_back", "take back", tooltip="Take back the chosen standing answer"),
+    ]
+
+    def __init__(self, link: Link) -> None:
+        super().__init__(link)
+        nothing = "Nothing is waiting.\n\nWhen a client wants to change something, it shows here first."
+        self._waiting = Rows("Waiting", _WAITING, lambda each: each.id, empty=nothing, id="waiting")
+        self._waiting.can_focus = False
+        self._card = QuestionCard(link)
+        none = "None: every write asks."
+        self._standing = Rows("Standing answers", _STANDING, lambda each: each, empty=none, id="standing")
+
+    def compose(self) -> ComposeResult:
+        yield from (self._waiting, self._card, self._standing)
+
+    def take_focus(self) -> None:
+        self.screen.set_focus(self._card if self.link.questions else self._standing)
+
+    def leave(self) -> None:
+        super().leave()
+        self._card.put(None)
+
+    def catch_up(self) -> None:
+        self._show_questions()
+        self._list_standing()
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, QuestionsChanged):
+            self._show_questions()
+        elif isinstance(event, StatusChanged):  # as it is whenever config.toml has changed
+            self._list_standing()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "take_back":
+            return self._standing.has_focus and bool(self._standing.items)
+        return action != "turn" or len(self.link.questions) > 1
+
+    def on_rows_moved(self) -> None:
+        self._card.put(self._waiting.current)
+
+    def action_turn(self, by: int) -> None:
+        self._waiting.move_to((self._waiting.cursor + by) % len(self._waiting.items))
+
+    @attempt
+    async def action_take_back(self) -> None:
+        if answer := self._standing.current:
+            await self.link.ask(ForgetStanding(answer))
+            say(self, f"{answer.tool} asks again.")
+
+    def _show_questions(self) -> None:
+        questions, had = self.link.questions, self._card.question
+        self._waiting.show(questions)
+        self._waiting.styles.height = min(len(questions), 5) + 2 if questions else "1fr"
+        self._waiting.display = len(questions) != 1
+        self._card.display = bool(questions)
+        self._card.put(self._waiting.current)
+        self.set_class(bool(questions), "-asking")
+        if bool(had) != bool(questions):
+            self.take_focus()
+        self.refresh_bindings()
+
+    @fetch
+    async def _list_standing(self) -> None:
+        answers = await self.link.ask(ListStanding()) if self.link.status else []
+        self._standing.show(answers)
+        self._standing.styles.height = len(answers) + 3
+        self.set_class(bool(answers), "-standing")
+        self.refresh_bindings()

@@ -1,0 +1,1 @@
+"""Records as lines for a person to read. Nothing here knows Textual."""

@@ -1,0 +1,19 @@
+"""The line that filters a table as the user types."""
+
+from typing import Any
+
+from textual.binding import Binding
+
+from tui.widgets.entry import Entry
+from tui.widgets.rows import Rows
+
+
+class FilterLine(Entry):
+    BINDINGS = [Binding("enter,down", "leave", "to the list")]
+
+    def __init__(self, hint: str, rows: Rows[Any]) -> None:
+        super().__init__(placeholder=f"/ {hint}")
+        self._rows = rows
+
+    def action_leave(self) -> None:
+        self._rows.focus()

@@ -1,0 +1,123 @@
+"""One question in full, and the keys that answer it."""
+
+import time
+
+from textual import events
+from textual.binding import Binding
+from textual.timer import Timer
+
+from skillsyncd.control.calls import AnswerQuestion
+from skillsyncd.records.questions import Answer, Question, Remember
+from tui.attempts import attempt, say
+from tui.link import Link
+from tui.text.lines import BLANK, Line, diff_lines, json_lines, line, paragraph, section
+from tui.text.units import countdown
+from tui.widgets.reader import Reader
+from tui.widgets.toned import literal
+
+SETTLE_SECONDS = 0.5
+"""How long a question must have been in view, with no stray key, before a key answers it."""
+
+
+def question_lines(question: Question) -> list[Line]:
+    preview = diff_lines(question.preview) if question.format == "diff" else paragraph(question.preview)
+    arguments = list(json_lines(question.arguments))
+    previewed = question.preview != "\n".join("".join(text for text, _ in each) for each in arguments)
+    scope = f"{question.tool} on {question.scope}" if question.scope else f"every call of {question.tool}"
+    return [
+        line(question.title, "strong"),
+        *(line(each, "warn") for each in question.remarks),
+        BLANK,
+        *(preview if previewed else arguments),
+        *([BLANK, line(f"An answer for an hour or always covers {scope}.", "muted")] if question.can_stand else []),
+        *section("Arguments", arguments if previewed and question.arguments else ()),
+    ]
+
+
+class QuestionCard(Reader):
+    BINDINGS = [
+        Binding("y", "approve('once')", "approve", tooltip="Approve the call, this once"),
+        Binding("h", "approve('hour')", "for an hour", tooltip="Approve such calls from this client for an hour"),
+        Binding("A", "approve('always')", "always", tooltip="Approve such calls from now on"),
+        Binding("n", "deny", "deny", tooltip="Deny the call"),
+        Binding("r", "deny_with_reason", "say why not", tooltip="Deny the call, with a reason for the model"),
+    ]
+
+    def __init__(self, link: Link) -> None:
+        super().__init__(id="question")
+        self.question: Question | None = None
+        self._link = link
+        self._settled = 0.0
+        self._clock: Timer | None = None
+
+    def put(self, question: Question | None) -> None:
+        """None also stops the clock."""
+        if question != self.question:
+            self.question = question
+            self.unsettle()
+            self.show(question_lines(question) if question else (), subject=question and question.nonce)
+            self.border_title = literal(f"Call {question.id}" if question else "")
+            self.refresh_bindings()
+        if question and not self._clock:
+            self._clock = self.set_interval(1, self._tick)
+        elif self._clock and not question:
+            self._clock.stop()
+            self._clock = None
+        self._tick()
+
+    def unsettle(self) -> None:
+        self._settled = time.monotonic() + SETTLE_SECONDS
+
+    def on_key(self, event: events.Key) -> None:
+        """Someone who presses keys that mean nothing here is typing for another place."""
+        if event.is_printable and event.key not in self.screen.active_bindings:
+            self.unsettle()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action not in ("approve", "deny", "deny_with_reason"):
+            return True
+        return self.question is not None and (self.question.can_stand or parameters in ((), ("once",)))
+
+    def action_approve(self, remember: Remember) -> None:
+        if question := self._meant():
+            self._answer(question, Answer(True, "tui", remember))
+
+    def action_deny(self) -> None:
+        if question := self._meant():
+            self._answer(question, Answer(False, "tui"))
+
+    def action_deny_with_reason(self) -> None:
+        from tui.dialogs.form import Form
+        from tui.widgets.fields import Field
+
+        async def send(values: dict[str, str]) -> None:
+            assert question
+            answer = Answer(False, "tui", reason=values["reason"])
+            await self._link.ask(AnswerQuestion(question.id, question.nonce, answer))
+
+        if question := self._meant():
+            field = Field("reason", "Reason", hint="The model reads this.")
+            self.app.push_screen(Form(f"Deny {question.tool}", [field], send, verb="deny"), lambda _: self.unsettle())
+
+    def on_focus(self) -> None:
+        self.unsettle()
+
+    def on_mount(self) -> None:
+        self.watch(self.app, "app_focus", self.unsettle, init=False)
+
+    def _meant(self) -> Question | None:
+        if time.monotonic() >= self._settled:
+            return self.question
+        self.unsettle()
+        self.app.clear_notifications()
+        say(self, "That key came too soon to be an answer. Read the question, then press it again.", "warning")
+        return None
+
+    @attempt
+    async def _answer(self, question: Question, answer: Answer) -> None:
+        self.unsettle()
+        await self._link.ask(AnswerQuestion(question.id, question.nonce, answer))
+        say(self, f"{'Approved' if answer.approve else 'Denied'} {question.tool} (call {question.id}).")
+
+    def _tick(self) -> None:
+        self.border_subtitle = literal(f"{countdown(self.question.expires)} left" if self.question else "")

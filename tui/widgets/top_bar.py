@@ -1,0 +1,50 @@
+"""The tabs, and whether the daemon is there."""
+
+from collections.abc import Sequence
+
+from tui.link import Link
+from tui.screens.tabs import TABS
+from tui.text.lines import Line, line
+from tui.text.units import count
+from tui.widgets.bar import Bar, Label
+from tui.widgets.toned import width_of
+
+
+class TopBar(Bar):
+    def __init__(self, link: Link) -> None:
+        super().__init__()
+        self.current = ""
+        self._link = link
+        self._drawn: object = None
+
+    def on_mount(self) -> None:
+        self._link.changed.subscribe(self, lambda _: self.update())
+
+    def update(self) -> None:
+        if (labels := self.labels()) != self._drawn:
+            self._drawn = labels
+            self.refresh()
+
+    def labels(self) -> tuple[Sequence[Label], Sequence[Label]]:
+        link, window = self._link, self._link.activity.window
+        broken = sum(each.state == "error" for each in link.skills.values())
+        alerts = window.slow + window.failing + len(link.status.problems if link.status else ())
+        badges = {"overview": alerts, "approvals": len(link.questions), "skills": broken}
+        tabs: list[Label] = []
+        for number, name in enumerate(TABS, 1):
+            badge = f"({badges[name]})" if badges.get(name) else ""
+            spans: Line = ((f" {number} ", "faint"), (name.title(), "muted"), (f"{badge} ", "warn"))
+            if name == self.current:
+                spans = line("".join(text for text, _ in spans), "selected")
+            tabs.append((spans, f"show('{name}')"))
+        spare = self.size.width - sum(width_of(spans) for spans, _ in tabs)
+        state = self._state()
+        brand: list[Label] = [(line(" skillsyncd  ", "heading"), "")] if spare >= 28 else []
+        return [*brand, *tabs], [(state if spare >= width_of(state) else state[:1], "")]
+
+    def _state(self) -> Line:
+        if status := self._link.status:
+            return (("● ", "good"), (f"{count(len(status.clients), 'client')} ", "muted"))
+        return (
+            (("● ", "bad"), ("stopped ", "muted")) if self._link.problem else (("◌ ", "muted"), ("starting ", "muted"))
+        )
