@@ -28,6 +28,7 @@ from skillsyncd.executors.workers.executor import PythonWorkers
 from skillsyncd.executors.workers.launcher import Launcher
 from skillsyncd.executors.workers.processes import Processes
 from skillsyncd.records.signal import Signal
+from skillsyncd.serve.control.activity import ActivityFeed
 from skillsyncd.serve.control.answers import serve_answers
 from skillsyncd.serve.control.calls import serve_calls
 from skillsyncd.serve.control.log import serve_log
@@ -142,6 +143,7 @@ async def _serve(locations: Locations, listener: int) -> None:
         serve_calls(control, pipeline, jobs, Undoing(registry, jobs, runner, audit))
         serve_answers(control, questions, config, AuditReader(audit))
         serve_log(control, audit, partial(erase_log, locations.log))
+        closing.push_async_callback(ActivityFeed(control, audit, pipeline, jobs, registry, config).close)
 
         for part in (processes, dependencies, loader, desktop, background):
             closing.push_async_callback(part.close)

@@ -92,6 +92,7 @@ class Approval:
         """Returns if the job is to be tried again; raises if it is over."""
         asking = job.asking
         assert asking
+        job.particulars["asked"] = True
         if asking.grant:
             self._asking_grants[job.call.id] = asking
         waiting = self._questions.open(asking.question, lambda answer: self._act(job, asking, answer))

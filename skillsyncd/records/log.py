@@ -11,6 +11,8 @@ class Particulars(Struct, frozen=True, omit_defaults=True):
     approved_by: str = ""
     """The user's login name, or the setting or standing answer that spoke for them."""
     approved_via: str = ""
+    asked: bool = False
+    """It waited for the user, and its duration includes that."""
     traceback: str = ""
     output: str = ""
     altered: bool = False
