@@ -1,5 +1,6 @@
 """The frame: the tabs, the banner, one screen at a time, and the keys that work everywhere."""
 
+import sys
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -7,12 +8,16 @@ from typing import Any
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
 from textual.containers import Container
+from textual.driver import Driver
+from textual.events import DescendantFocus
 from textual.screen import Screen
+from textual.widgets import Input
 
-from skillsyncd.control.calls import QuestionsChanged
+from skillsyncd.control.calls import QueryLog, QuestionsChanged
 from skillsyncd.control.protocol import Event
-from tui.attempts import fetch, say
+from tui.attempts import attempt, fetch, say
 from tui.link import Link, Linked
+from tui.palette import ToolCommands
 from tui.preferences import Preferences
 from tui.screens.pane import Pane
 from tui.screens.tabs import TABS, screen_class
@@ -25,6 +30,7 @@ from tui.widgets.top_bar import TopBar
 class Tui(App[object]):
     TITLE = "skillsyncd"
     CSS_PATH = "styles.tcss"
+    COMMANDS = {*App.COMMANDS, ToolCommands}
     AUTO_FOCUS = None
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]
@@ -59,6 +65,17 @@ class Tui(App[object]):
         self.action_start_daemon()
         await self.action_show(next(iter(TABS)))
 
+    def get_driver_class(self) -> type[Driver]:
+        if sys.platform == "win32":
+            return super().get_driver_class()
+        from tui.driver import SleepingDriver
+
+        return SleepingDriver
+
+    def on_descendant_focus(self, event: DescendantFocus) -> None:
+        if isinstance(event.widget, Input):  # the command palette's too
+            event.widget.cursor_blink = False
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "start_daemon" or bool(self.link.problem)
 
@@ -72,10 +89,13 @@ class Tui(App[object]):
                     yield SystemCommand(binding.tooltip, f"key: {self.get_key_display(binding)}", run)
             for name, summary in TABS.items():
                 yield SystemCommand(name.title(), summary, partial(self.action_show, name))
+            yield SystemCommand("Set up", "connect clients and share folders", partial(self.action_show, "welcome"))
         yield SystemCommand("Theme", "choose among all the themes", self.action_change_theme)
 
     async def action_show(self, name: str) -> None:
         with self.batch_update():
+            if self._tabs.current == "welcome":
+                self.preferences.save()
             for pane in self._panes.values():
                 pane.leave()
             if name not in self._panes:
@@ -103,7 +123,18 @@ class Tui(App[object]):
             self.preferences.theme = self.theme
             self.preferences.save()
 
+    @attempt
+    async def _welcome_a_newcomer(self) -> None:
+        self.preferences.welcomed = True
+        used = self.link.questions or (self.link.status and self.link.status.clients)
+        if used or (await self.link.ask(QueryLog(limit=1))).calls:
+            self.preferences.save()
+        elif self._tabs.current == "overview":
+            await self.action_show("welcome")
+
     def _hear(self, event: Event) -> None:
+        if isinstance(event, Linked) and self.link.status and not self.preferences.welcomed:
+            self._welcome_a_newcomer()
         if isinstance(event, Linked | QuestionsChanged):
             questions = self.link.questions
             new = [each for each in questions if each.nonce not in self._announced and each.client != "tui"]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from skillsyncd.control.calls import CallsLogged, QueryLog, RunningCall
+from skillsyncd.control.calls import CallsLogged, GetCall, QueryLog, RunningCall
 from skillsyncd.records.log import LogFilter, LoggedCall
 from tui.link import Link
 
@@ -26,7 +26,6 @@ class History:
         self.calls: dict[int, LoggedCall] = {}
         self.behind = False
         """There may be newer calls than these."""
-        self.changes = 0
         self._link = link
         self._before: int | None = None
         """Where the next older page starts: None before the first, and 0 after the last."""
@@ -47,13 +46,15 @@ class History:
     async def read_newer(self) -> None:
         self.behind = False
         page = await self._link.ask(QueryLog(self.wanted, 0, PAGE))
-        if not self.calls or page.next_before > max(self.calls):  # the two do not meet
-            if page.calls or self.calls:
-                self._before = page.next_before
-            self.calls = {}
+        if page.next_before > max(self.calls, default=0) + 1 and len(page.calls) == PAGE:  # there is a gap below it
+            self.calls, self._before = {}, page.next_before
         self.calls = {at: each for at, each in self.calls.items() if at < page.next_before}
         self.calls.update((each.id, each) for each in page.calls)
         self._drop_oldest()
+
+    async def read_again(self, call_id: int) -> None:
+        if call_id in self.calls:
+            self.calls[call_id] = await self._link.ask(GetCall(call_id))
 
     def hear(self, event: CallsLogged, *, following: bool) -> None:
         """Only the daemon can tell what a filter matches, or what it left out of a burst."""
@@ -63,7 +64,6 @@ class History:
             if call.id in self.calls or (whole and call.id >= (self._before or 0)):
                 self.calls[call.id] = call
         self.behind = not whole
-        self.changes += 1
         if following:
             self._drop_oldest()
 

@@ -1,36 +1,29 @@
 """Every call, live and past, with one of them in full."""
 
-import asyncio
-import time
-
 import msgspec
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 from textual.widgets import Input
 
-from skillsyncd.control.activity import ActivityChanged
-from skillsyncd.control.calls import CallsLogged, CancelCall, DescribeUndo, Undo
+from skillsyncd.control.calls import CancelCall, DescribeUndo, Undo
 from skillsyncd.control.protocol import Event
 from skillsyncd.records.display import as_json
 from skillsyncd.records.failures import Refused
-from skillsyncd.records.log import LogFilter, LoggedCall
-from tui.attempts import attempt, fetch, say
+from skillsyncd.records.log import LoggedCall
+from tui.attempts import attempt, say
 from tui.dialogs.asking import call_and_ask
 from tui.dialogs.confirm import Notice, confirmed
-from tui.history import PAGE, History
 from tui.link import Link
 from tui.screens.pane import Pane
 from tui.text.calls import UNFINISHED, call_in_full, replay_lines
 from tui.text.log_filter import parse_filter, toggled
-from tui.text.units import count
-from tui.widgets.call_rows import call_rows
+from tui.widgets.call_list import CallList
 from tui.widgets.filter_line import FilterLine
 from tui.widgets.reader import Reader
+from tui.widgets.rows import Rows
 from tui.widgets.toned import literal
-
-_FRAME_SECONDS = 0.3
-_NO_CALLS = "No calls yet.\n\nAsk your assistant for something, or try a tool under Skills."
 
 
 class Calls(Pane):
@@ -48,11 +41,9 @@ class Calls(Pane):
 
     def __init__(self, link: Link) -> None:
         super().__init__(link)
-        self._history = History(link, LogFilter())
-        self._rows = call_rows("Calls", "")
+        self._rows = CallList(link, "Calls")
         self._filter = FilterLine("words, tool: skill: client: status: since:2h until:14:30", self._rows)
         self._detail = Reader(id="detail")
-        self._redrawing = self._reading = False
 
     def compose(self) -> ComposeResult:
         yield self._filter
@@ -62,19 +53,11 @@ class Calls(Pane):
     def _call(self) -> LoggedCall | None:
         return self._rows.current.call if self._rows.current else None
 
-    @property
-    def _following(self) -> bool:
-        return self._rows.cursor == 0 and not self._rows.scroll_y and not self._detail.has_focus
-
     def catch_up(self) -> None:
-        if self.link.status:
-            self._search(self._history.wanted)
+        self._rows.catch_up()
 
     def hear(self, event: Event) -> None:
-        if isinstance(event, CallsLogged):
-            self._history.hear(event, following=self._following)
-        if isinstance(event, CallsLogged | ActivityChanged):
-            self._redraw_soon()
+        self._rows.hear(event)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         call = self._call
@@ -88,17 +71,13 @@ class Calls(Pane):
 
     def on_input_changed(self, event: Input.Changed) -> None:
         try:
-            self._search(parse_filter(event.value))
+            self._rows.search(parse_filter(event.value))
         except ValueError as error:
             self._rows.border_subtitle = literal(str(error))
 
-    def on_rows_moved(self) -> None:
-        self._show_detail()
-        rows = self._rows
-        if max(rows.cursor, rows.scroll_offset.y + rows.size.height) > len(rows.items) - PAGE // 2:
-            self._read_on()
-        if self._history.behind and self._following:
-            self._redraw_soon()
+    def on_descendant_focus(self) -> None:
+        self._rows.held = self._detail.has_focus
+        self.set_class(self.has_class("-reading") and self._detail.has_focus, "-reading")
 
     def on_rows_chosen(self) -> None:
         self.add_class("-reading")
@@ -148,62 +127,8 @@ class Calls(Pane):
         if call and await confirmed(self, f"Cancel call {call.id}?", f"{call.client} is told that {call.tool} ended."):
             await self.link.ask(CancelCall(call.id))
 
-    @fetch
-    async def _search(self, wanted: LogFilter) -> None:
-        self.workers.cancel_group(self, "_read_on")
-        history = self._history = History(self.link, wanted)
-        self._reading = True
-        try:
-            while len(history.calls) < PAGE and not history.complete:
-                await history.read_older()
-                self._redraw(follow=True)
-        finally:
-            self._reading = self._reading and history is not self._history
-        self._redraw_soon()
-
-    @attempt
-    async def _read_on(self) -> None:
-        history, read = self._history, 0
-        while read < PAGE and not (history.complete or self._reading):
-            self._reading = True
-            try:
-                read += await history.read_older()
-            finally:
-                self._reading = self._reading and history is not self._history
-            self._redraw(follow=False)
-
-    def _redraw_soon(self) -> None:
-        if not self._redrawing:
-            self._redrawing = True
-            self._keep_up()
-
-    @attempt
-    async def _keep_up(self) -> None:
-        """Draw now, then no more than once a frame. A query is followed by a rest ten times as long as it took."""
-        began = time.monotonic()
-        try:
-            if self._history.behind and self._following and self.link.status and not self._reading:
-                await self._history.read_newer()
-            rest = max(_FRAME_SECONDS, min(10 * (time.monotonic() - began), 2))
-            drawn = self._redraw(follow=self._following)
-            await asyncio.sleep(rest)
-        finally:
-            self._redrawing = False
-        if self.display and self.link.status and drawn != (self._history.changes, self.link.activity.time):
-            self._redraw_soon()
-
-    def _redraw(self, *, follow: bool) -> tuple[int, float]:
-        history, activity = self._history, self.link.activity
-        filtered = history.wanted != LogFilter()
-        self._rows.empty = "Searching…" if not history.complete else "No call matches." if filtered else _NO_CALLS
-        if history.calls or history.complete or filtered:
-            self._rows.show(history.listed(activity.time, activity.running), follow=follow)
-        found = count(len(history.calls), "call") + ("" if history.complete else " and more")
-        paused = history.behind and not self._following
-        self._rows.border_subtitle = literal(f"{found} · home shows the newest" if paused else found)
-        self._show_detail()
-        return history.changes, activity.time
-
+    @on(Rows.Moved)
+    @on(CallList.Redrawn)
     def _show_detail(self) -> None:
         row = self._rows.current
         self._detail.border_title = literal(f"Call {row.call.id}" if row else "")

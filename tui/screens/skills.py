@@ -14,6 +14,7 @@ from tui.attempts import attempt, fetch, say
 from tui.dialogs.confirm import confirmed
 from tui.editor import edit
 from tui.link import Link
+from tui.palette import try_tool
 from tui.screens.pane import Pane
 from tui.text.lines import line
 from tui.text.skills import skill_in_full, state_mark, tool_in_full
@@ -100,14 +101,11 @@ class Skills(Pane):
             self._filter.value = ""
         self._skills.focus()
 
-    @attempt
-    async def action_try_tool(self) -> None:
-        from tui.dialogs.tool_form import ToolForm
-
+    def action_try_tool(self) -> None:
         if len(self._tools.items) > 1 and not self._tools.has_focus:
             self._tools.focus()
         elif name := self._tools.current:
-            self.app.push_screen(ToolForm(self.link, await self.link.ask(GetTool(name))))
+            try_tool(self, self.link, name)
 
     @attempt
     async def action_grant(self) -> None:

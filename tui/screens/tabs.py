@@ -5,9 +5,12 @@ from importlib import import_module
 from tui.screens.pane import Pane
 
 TABS = {
+    "overview": "the daemon, its clients and workers, and the last five minutes",
     "calls": "every call, live and past",
     "approvals": "what waits for your answer, and the answers you gave in advance",
     "skills": "their state, permissions and tools",
+    "routines": "what runs by itself, and how it went",
+    "secrets": "their names, and which skills use them",
 }
 
 

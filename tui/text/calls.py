@@ -41,9 +41,9 @@ def arguments_in_brief(arguments: dict[str, object]) -> Line:
 def progress(call: RunningCall | CallProgress) -> Line:
     message: Span = (call.message or "", "plain")
     if not (call.done is not None and call.total):
-        return ((f"{call.done:g} " if call.done else "", "accent"), message)
+        return ((f"{call.done:g} " if call.done else "", "accent"), message) if call.done or call.message else ()
     filled, empty = meter(call.done / call.total, 10)
-    return ((filled, "accent"), (empty, "faint"), (f" {call.done / call.total:.0%} ", "accent"), message)
+    return ((filled, "accent"), (empty, "rule"), (f" {call.done / call.total:.0%} ", "accent"), message)
 
 
 def result_lines(text: str) -> list[Line]:

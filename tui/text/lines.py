@@ -7,7 +7,20 @@ from typing import Any, Literal
 from skillsyncd.records.display import as_json
 
 Tone = Literal[
-    "plain", "muted", "faint", "strong", "accent", "good", "warn", "bad", "heading", "added", "removed", "selected"
+    "plain",
+    "muted",
+    "faint",
+    "rule",
+    "primary",
+    "strong",
+    "accent",
+    "good",
+    "warn",
+    "bad",
+    "heading",
+    "added",
+    "removed",
+    "selected",
 ]
 Span = tuple[str, Tone]
 Line = Sequence[Span]

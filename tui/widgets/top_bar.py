@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tui.link import Link
 from tui.screens.tabs import TABS
 from tui.text.lines import Line, line
+from tui.text.overview import alerts
 from tui.text.units import count
 from tui.widgets.bar import Bar, Label
 from tui.widgets.toned import width_of
@@ -28,8 +29,8 @@ class TopBar(Bar):
     def labels(self) -> tuple[Sequence[Label], Sequence[Label]]:
         link, window = self._link, self._link.activity.window
         broken = sum(each.state == "error" for each in link.skills.values())
-        alerts = window.slow + window.failing + len(link.status.problems if link.status else ())
-        badges = {"overview": alerts, "approvals": len(link.questions), "skills": broken}
+        troubles = len(alerts(link.status, window))
+        badges = {"overview": troubles, "approvals": len(link.questions), "skills": broken}
         tabs: list[Label] = []
         for number, name in enumerate(TABS, 1):
             badge = f"({badges[name]})" if badges.get(name) else ""

@@ -1,0 +1,126 @@
+"""The daemon, its clients and workers, and the last five minutes."""
+
+import time
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from skillsyncd.control.activity import ActivityChanged, WorkerUsage
+from skillsyncd.control.daemon import ClientInfo, StatusChanged
+from skillsyncd.control.protocol import Event
+from tui.attempts import fetch
+from tui.link import Link
+from tui.screens.pane import Pane
+from tui.text.lines import Line, Span, Tone, line
+from tui.text.overview import alerts, daemon_in_brief
+from tui.text.units import brief_moment, count, duration, meter, size
+from tui.widgets.call_list import CallList
+from tui.widgets.plot import Plot, Series
+from tui.widgets.reader import Reader
+from tui.widgets.rows import Column, Rows
+from tui.widgets.toned import literal
+
+
+def _memory(worker: WorkerUsage) -> Line:
+    share = worker.memory / (worker.memory_limit or float("inf"))
+    filled, empty = meter(share, 10)
+    return ((filled, "bad" if share > 0.8 else "primary"), (empty, "rule"))
+
+
+_CLIENTS: list[Column[ClientInfo]] = [
+    Column("", lambda each: (("● ", "good"), (each.name, "strong")), 12, grow=1),
+    Column("", lambda each: line(each.toolkit, "accent"), 10, needs=56),
+    Column("", lambda each: line(each.protocol, "faint"), 10, needs=44),
+    Column("", lambda each: line(f"since {brief_moment(each.since)}", "muted"), 14),
+]
+_WORKERS: list[Column[WorkerUsage]] = [
+    Column("Skill", lambda each: line(each.skill, "strong"), 10, grow=1),
+    Column("Pid", lambda each: line(str(each.pid), "faint"), 7, needs=52, right=True),
+    Column("Memory", lambda each: line(size(each.memory)), 8, right=True),
+    Column("of limit", _memory, 10, needs=40),
+    Column("CPU", lambda each: line(f"{each.cpu:.0%}", "plain" if each.cpu >= 0.005 else "muted"), 4, right=True),
+]
+_LATENCY: list[Series] = [
+    (lambda each: each.p50, "good"),
+    (lambda each: each.p95, "primary"),
+    (lambda each: each.p99, "warn"),
+]
+
+
+class Overview(Pane):
+    def __init__(self, link: Link) -> None:
+        super().__init__(link)
+        self._alerts = Reader(id="alerts")
+        self._alerts.can_focus = False
+        self._rate = Plot("Calls a second", [(lambda each: each.calls, "accent")], "{:,.0f}/s".format)
+        self._latency = Plot("p50 · p95 · p99", _LATENCY, duration, logarithmic=True)
+        self._errors = Plot("Errors", [(lambda each: each.errors, "bad")], "{:,.0f}/s".format)
+        self._daemon = Reader(title="Daemon", id="daemon")
+        self._clients = Rows("Clients", _CLIENTS, lambda each: each.since, empty="None is connected.", id="clients")
+        self._workers = Rows("Workers", _WORKERS, lambda each: each.pid, empty="All are at rest.", id="workers")
+        self._calls = CallList(link, "Latest calls")
+        self._drawn = 0.0
+
+    def compose(self) -> ComposeResult:
+        yield self._alerts
+        yield Horizontal(self._rate, self._latency, self._errors, id="plots")
+        yield Horizontal(self._daemon, Vertical(self._clients, self._workers, id="others"), id="state")
+        yield self._calls
+
+    def take_focus(self) -> None:
+        self.screen.set_focus(None)
+
+    def catch_up(self) -> None:
+        self._show_status()
+        self._show_activity()
+        self._calls.catch_up()
+        self._bring_up_to_now()
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, StatusChanged):
+            self._show_status()
+        elif isinstance(event, ActivityChanged) and int(event.activity.time) != self._drawn:
+            self._drawn = int(event.activity.time)  # the figures are of whole seconds
+            self._show_activity()
+        if self._calls.display:
+            self._calls.hear(event)
+
+    def on_resize(self) -> None:
+        self._calls.catch_up()
+
+    async def on_rows_chosen(self, event: Rows.Chosen) -> None:
+        if event.rows is self._calls:
+            self.app.call_later(self.app.run_action, "show('calls')")
+
+    @fetch
+    async def _bring_up_to_now(self) -> None:
+        if self.link.status and 0 < self.link.activity.time < time.time() - 2:
+            await self.link.refresh_activity()
+
+    def _show_status(self) -> None:
+        status = self.link.status
+        self._daemon.show(daemon_in_brief(status) if status else [line(self.link.problem or "Starting…", "muted")])
+        self._daemon.border_subtitle = literal(f"skillsyncd {status.version}" if status else "")
+        self._clients.show(sorted(status.clients, key=lambda each: each.since) if status else [])
+        self._show_alerts()
+
+    def _show_alerts(self) -> None:
+        lines = alerts(self.link.status, self.link.activity.window)
+        self._alerts.display = bool(lines)
+        self._alerts.show(lines)
+
+    def _show_activity(self) -> None:
+        activity = self.link.activity
+        window, last = activity.window, activity.seconds.get(int(activity.time) - 1)
+        now: Span = (f"{last.calls if last else 0:,}/s", "strong")
+        self._rate.show(activity, (now, (f"  {window.calls:,} in 5 min", "muted")))
+        times: list[Span] = []
+        for name, (value, tone) in zip(("p50", "p95", "p99"), _LATENCY, strict=True):
+            roomy = self.size.width >= 120
+            times += [(f"{name} " * roomy, "muted"), (duration(value(window)) + (" " * (1 + roomy)), tone)]
+        self._latency.show(activity, times if window.p99 else line("no calls", "muted"))
+        how: Tone = "bad" if window.failing else "strong"
+        share: Span = (f"{window.errors / (window.calls or 1):.1%}", how)
+        self._errors.show(activity, (share, (f"  {count(window.errors, 'error')}", "muted")))
+        self._workers.show(sorted(activity.workers, key=lambda each: (each.skill, each.pid)))
+        self._show_alerts()
