@@ -1,6 +1,7 @@
 """Every version that loaded: its files, which workers run from, and its description, so that listing runs nothing.
 
 versions/SKILL/DIGEST/ has the files, DIGEST.json the record, and `serving` names the last good one.
+DIGEST.rejected says why a canary was rolled back.
 """
 
 import os
@@ -43,6 +44,14 @@ class Version(msgspec.Struct, frozen=True, kw_only=True):
 _decode = msgspec.json.Decoder(Version).decode
 
 
+def write_files(source: Source, folder: Path) -> None:
+    for name, content in source.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+        if name in source.executable:
+            (folder / name).chmod(0o755)
+
+
 class Versions:
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -61,6 +70,11 @@ class Versions:
     def last_good(self, skill: str) -> Version | None:
         return self.find(skill, self._serving(skill))
 
+    def history(self, skill: str) -> list[Version]:
+        """Newest first."""
+        found = (self.find(skill, record.stem) for record in (self._root / skill).glob("*.json"))
+        return sorted((each for each in found if each and not each.builtin), key=lambda each: each.time, reverse=True)
+
     def copy(self, source: Source) -> None:
         folder = self.folder(source.name, source.digest)
         if folder.exists():
@@ -68,11 +82,7 @@ class Versions:
         self._root.mkdir(0o700, parents=True, exist_ok=True)
         folder.parent.mkdir(exist_ok=True)
         draft = Path(tempfile.mkdtemp(dir=folder.parent))
-        for name, content in source.files.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_bytes(content)
-            if name in source.executable:
-                (draft / name).chmod(0o755)
+        write_files(source, draft)
         draft.rename(folder)
 
     def keep(self, skill: str, version: Version) -> None:
@@ -82,6 +92,7 @@ class Versions:
         for record in records[KEPT_VERSIONS:]:
             if record.stem != serving:
                 record.unlink()
+                record.with_suffix(".rejected").unlink(missing_ok=True)
                 shutil.rmtree(record.with_suffix(""), ignore_errors=True)
 
     def discard(self, skill: str, digest: str) -> None:
@@ -94,6 +105,20 @@ class Versions:
         if self._serving(skill) != digest:
             with suppress(OSError):
                 replace_file(self._root / skill / "serving", digest.encode(), durable=False)
+
+    def conclude_trial(self, skill: str, digest: str, *, promote: bool, reason: str = "") -> None:
+        marker = self._root / skill / f"{digest}.rejected"
+        if promote:
+            marker.unlink(missing_ok=True)
+            self.mark_serving(skill, digest)
+        else:
+            replace_file(marker, reason.encode(), durable=False)
+
+    def rejection(self, skill: str, digest: str) -> str:
+        try:
+            return (self._root / skill / f"{digest}.rejected").read_text(encoding="utf-8")
+        except OSError:
+            return ""
 
     def _serving(self, skill: str) -> str:
         try:

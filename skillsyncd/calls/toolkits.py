@@ -1,0 +1,78 @@
+"""What a client gets: its toolkit restricts it, and its tool limit only shortens its list."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from skillsyncd.calls.call import Caller
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.settings import Settings
+from skillsyncd.skills.registry import CORE
+from skillsyncd.skills.served import Skill, Tool
+from skillsyncd.store.config import Config
+
+_IN_EVERY_TOOLKIT = frozenset(("find_tools", "call_tool", "read_result", "wait_for_call"))
+_KNOWN_LIMITS = {"visual studio code": 128, "windsurf": 100, "gemini-cli": 512}
+"""By the start of the name that the client gives."""
+
+
+def toolkit_of(caller: Caller, settings: Settings) -> str:
+    """One that came with the connection or the token is never replaced: a client chooses its own name."""
+    own = settings.clients.get(caller.name)
+    return caller.toolkit or (own.toolkit if own else "")
+
+
+def may_use(tool: Tool, caller: Caller) -> bool:
+    toolkit = toolkit_of(caller, tool.skill.settings)
+    return not toolkit or toolkit in tool.toolkits or tool.name in _IN_EVERY_TOOLKIT
+
+
+def may_read(skill: Skill, caller: Caller) -> bool:
+    """Resources and prompts come with a whole skill."""
+    name = toolkit_of(caller, skill.settings)
+    return not name or (name in skill.settings.toolkits and skill.settings.toolkits[name].holds(skill.name))
+
+
+def outside_toolkit(what: str, caller: Caller, settings: Settings) -> Failure:
+    name = toolkit_of(caller, settings)
+    if name in settings.toolkits:
+        return Failure(
+            "permission_denied", f"{what} is not in this client's toolkit, {name}: only the user can add it."
+        )
+    return Failure("permission_denied", undefined(name))
+
+
+def undefined(toolkit: str) -> str:
+    return f"This client's toolkit, {toolkit}, does not exist: the user can make it with `skillsyncd toolkit set`."
+
+
+def within_limit(tools: list[Tool], caller: Caller) -> list[Tool]:
+    """Small skills go first, so that one large server cannot crowd out all the others."""
+    own = tools[0].skill.settings.clients.get(caller.name) if tools else None
+    known = (limit for start, limit in _KNOWN_LIMITS.items() if caller.name.lower().startswith(start))
+    limit = (own and own.tool_limit) or next(known, None)
+    if limit is None or len(tools) <= limit:
+        return tools
+    sizes = Counter(tool.skill.name for tool in tools)
+
+    def place(tool: Tool) -> tuple[bool, bool, int]:
+        return tool.name not in _IN_EVERY_TOOLKIT, tool.skill.name != CORE, sizes[tool.skill.name]
+
+    return sorted(tools, key=place)[:limit]
+
+
+def on_switch(config: Config, announce: Callable[[], None]) -> None:
+    """Calls `announce` when the settings change what some client is offered."""
+
+    def offers(settings: Settings) -> object:
+        clients = settings.clients.items()
+        return settings.toolkits, {name: own for name, each in clients if any(own := (each.toolkit, each.tool_limit))}
+
+    before = offers(config.settings)
+
+    def compare(settings: Settings) -> None:
+        nonlocal before
+        if before != (now := offers(settings)):
+            before = now
+            announce()
+
+    config.changed.connect(compare)

@@ -1,0 +1,77 @@
+"""Requests about past calls: following the log, replaying a call, and totals."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from skillsyncd.control.calls import CallTool
+from skillsyncd.control.protocol import Request
+from skillsyncd.records.log import LogFilter, LoggedCall
+
+Grouping = Literal["tool", "skill", "client", "status"]
+
+
+class Cursor(Struct, frozen=True):
+    """A follower's place in the log. It holds across a restart of the daemon."""
+
+    after: int
+    awaited: tuple[int, ...] = ()
+    """The calls up to `after` that had not ended: ids are given out as calls begin, and they end in any order."""
+
+
+class Stretch(Struct, frozen=True):
+    calls: list[LoggedCall]
+    cursor: Cursor
+    more: bool
+
+
+class Comparison(Struct, frozen=True):
+    same: bool
+    summary: str
+    diff: str
+
+
+class Figures(Struct, frozen=True, kw_only=True):
+    name: str
+    calls: int
+    errors: int
+    p50_ms: float | None
+    p95_ms: float | None
+    p99_ms: float | None
+    bytes_in: int
+    bytes_out: int
+
+
+class Stats(Struct, frozen=True):
+    total: Figures
+    groups: list[Figures]
+    """Busiest first."""
+
+
+class GetCursor(Request[Cursor], frozen=True):
+    """The end of the log, now."""
+
+
+class ReadOn(Request[Stretch], frozen=True):
+    """Waits until a call has ended. Each call comes once."""
+
+    cursor: Cursor
+    filter: LogFilter = LogFilter()
+
+
+class PrepareReplay(Request[CallTool], frozen=True):
+    """The request that runs a past call again; refused if the log does not have its exact arguments."""
+
+    id: int
+    client: str
+    ask: bool = False
+
+
+class CompareCalls(Request[Comparison], frozen=True):
+    earlier: int
+    later: int
+
+
+class GetStats(Request[Stats], frozen=True):
+    filter: LogFilter = LogFilter()
+    by: Grouping = "tool"

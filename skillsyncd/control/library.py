@@ -1,0 +1,103 @@
+"""Requests about the skills folder: installing and removing skills, their versions, and the user's ratings."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from skillsyncd.control.protocol import Request
+from skillsyncd.records.manifest import GrantRequest
+
+
+class Pin(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Where an installed skill came from: one entry of the lock file."""
+
+    source: str
+    digest: str
+    path: str = ""
+    """Of the skill inside the source."""
+    ref: str = ""
+    """The branch or tag that `update` follows."""
+    commit: str = ""
+    """Empty if the source is no git repository."""
+
+
+class Proposal(Struct, frozen=True):
+    """What a change would do. Show `text` and `diff` through `visible`."""
+
+    text: str
+    diff: str = ""
+    request: GrantRequest = GrantRequest()
+    binding: str = ""
+    """Send it back with the change, which is refused if it is no longer the one that was shown."""
+
+
+class VersionInfo(Struct, frozen=True, kw_only=True):
+    digest: str
+    version: str
+    """As its header declares it."""
+    time: float
+    state: Literal["serving", "canary", "rejected", "kept"]
+    note: str
+    """How its trial as a canary stands, or why it was rejected."""
+    tools: list[str]
+
+
+class LibraryFacts(Struct, frozen=True):
+    markers: list[str]
+    """The main files by which a folder is known to be a skill."""
+    indexes: tuple[str, ...]
+
+
+class GetLibraryFacts(Request[LibraryFacts], frozen=True):
+    pass
+
+
+class ProposeInstall(Request[Proposal], frozen=True):
+    staged: str
+    """The skill's file or folder, under the name that it is to have."""
+    pin: Pin
+
+
+class Install(Request[str], frozen=True):
+    """Also grants what the proposal showed. Returns a sentence."""
+
+    staged: str
+    pin: Pin
+    binding: str
+
+
+class ProposeRemove(Request[Proposal], frozen=True):
+    skill: str
+
+
+class Remove(Request[str], frozen=True):
+    skill: str
+
+
+class GetHistory(Request[list[VersionInfo]], frozen=True):
+    """Newest first."""
+
+    skill: str
+
+
+class ProposeRollback(Request[Proposal], frozen=True):
+    skill: str
+    version: str = ""
+    """A digest or its start, or a declared version. By default, the version before that of the file."""
+
+
+class Rollback(Request[str], frozen=True):
+    skill: str
+    version: str
+    binding: str
+
+
+class SetCanary(Request[None], frozen=True):
+    skill: str
+    percent: float
+    """0 lets new versions serve at once."""
+
+
+class EndCanary(Request[str], frozen=True):
+    skill: str
+    promote: bool
