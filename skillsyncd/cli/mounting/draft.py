@@ -1,0 +1,99 @@
+"""A mount that is not written yet, and bringing it to life."""
+
+import os
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from skillsyncd.control.client import Control
+from skillsyncd.control.mounts import RefreshSource, Unmount
+from skillsyncd.control.skills import ListSkills, SetSecret, SkillInfo
+from skillsyncd.executors.sandbox.plan import exclusions, refusal
+from skillsyncd.records.access import Access
+from skillsyncd.records.description import LoadError
+from skillsyncd.records.display import one_line
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.manifest import CONTAINER_WISH, GrantRequest, Manifest
+from skillsyncd.skills.skill_toml import read_skill_toml
+from skillsyncd.skills.sources import Source
+from skillsyncd.store.locations import Locations
+
+NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,23}")
+
+
+@dataclass
+class Draft:
+    name: str
+    kind: str
+    """The table of skill.toml that `table` is."""
+    table: dict[str, Any] = field(default_factory=dict)
+    access: Access = field(default_factory=Access)
+    env: dict[str, str] = field(default_factory=dict)
+    timeout: float | None = None
+    document: bytes = b""
+    values: dict[str, str] = field(default_factory=dict, repr=False)
+    """The secrets to put in the keyring."""
+
+    def secret(self, label: str, value: str) -> str:
+        """What stands for it in skill.toml. Its name starts with the mount's, so that two servers' keys never clash."""
+        name = re.sub(r"\W", "_", f"{self.name}_{label}".upper(), flags=re.ASCII)
+        self.values[name] = value
+        self.access |= Access(secrets=(name,))
+        return f"${{{name}}}"
+
+    def files(self) -> dict[str, bytes]:
+        requests: dict[str, Any] = {key: list(getattr(self.access, key)) for key in ("read", "write", "secrets")}
+        requests["network"] = self.access.network == ("*",) or list(self.access.network)
+        content = {**requests, "timeout": self.timeout, self.kind: self.table, "env": self.env}
+        text = tomlkit.dumps({key: each for key, each in content.items() if each})
+        return {"skill.toml": text.encode(), **({"openapi.json": self.document} if self.document else {})}
+
+    def manifest(self) -> Manifest:
+        source = Source(self.name, Path(self.name), "skill.toml", "skill.toml", self.files())
+        try:
+            manifest = read_skill_toml(source, "skill.toml")
+        except LoadError as error:
+            raise Refused(f"{self.name} cannot be mounted: {error.problem.message}.") from None
+        if never := refusal(manifest.access, Locations.find()):
+            raise Refused(never)
+        return manifest
+
+    def request(self) -> GrantRequest:
+        manifest = self.manifest()
+        return GrantRequest(manifest.access, self.timeout, unsandboxed=manifest.container)
+
+    def terms(self) -> str:
+        request = self.request()
+        wishes = request.access.in_words()
+        if request.unsandboxed:
+            wishes.append(CONTAINER_WISH)
+        target = self.table.get("url") or " ".join(self.table["command"])
+        lines = [f"{self.name}: {target}", "It may then:" if wishes else "It gets no files, network or secrets."]
+        lines += (*(f"  - {wish}" for wish in wishes), *exclusions(request.access, Locations.find()))
+        return "\n".join(map(one_line, lines))
+
+
+def bring_up(control: Control, draft: Draft, *, granted: bool, keep_if_broken: bool) -> SkillInfo:
+    request, skills = draft.request(), Locations.find().skills
+    for name, value in draft.values.items():
+        control.ask(SetSecret(name, value))
+    folder = Path(tempfile.mkdtemp(dir=skills, prefix=".mount-"))
+    try:
+        for name, content in draft.files().items():
+            (folder / name).write_bytes(content)
+        os.rename(folder, skills / draft.name)
+    except OSError as error:
+        shutil.rmtree(folder)
+        raise Refused(f"{skills / draft.name} cannot be written: {error.strerror}.") from None
+    try:
+        control.ask(RefreshSource(draft.name, request if granted else None))
+    except Refused:
+        if not keep_if_broken:
+            control.ask(Unmount(draft.name))
+            raise
+    return next(each for each in control.ask(ListSkills()) if each.name == draft.name)

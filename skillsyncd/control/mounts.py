@@ -1,0 +1,61 @@
+"""Requests about the skills that are not Python. `SkillsChanged` is sent whenever their answers would differ."""
+
+from msgspec import Struct
+
+from skillsyncd.control.protocol import Request
+from skillsyncd.records.manifest import GrantRequest
+
+
+class SourceInfo(Struct, frozen=True):
+    name: str
+    kind: str
+    """mcp, openapi, command or agent_skill."""
+    state: str
+    target: str
+    """The command or the address, with no secret in it."""
+    hints: list[str]
+    """Tools that the server calls read-only, and that ask until the user accepts that."""
+    held: list[str]
+    """Tools that the server has changed, and that cannot be called until the user has seen how."""
+    oauth: str = ""
+    """The secret that holds its sign-in, if it has one."""
+
+
+class MountReview(Struct, frozen=True):
+    digest: str
+    hints: dict[str, str]
+    """Each tool's description, by its name."""
+    held: list[str]
+    changes: str
+    """A unified diff of the held tools."""
+
+
+class ListSources(Request[list[SourceInfo]], frozen=True):
+    pass
+
+
+class ReviewMount(Request[MountReview], frozen=True):
+    skill: str
+
+
+class AcceptMount(Request[None], frozen=True):
+    """Refused if the server has changed again since the review. A changed tool's hint is offered in the next."""
+
+    skill: str
+    digest: str
+    hints: bool = False
+    changes: bool = False
+
+
+class RefreshSource(Request[None], frozen=True):
+    """Start it afresh and list its tools. Answers when that is over: refused, with the reason, if it failed."""
+
+    skill: str
+    grant: GrantRequest | None = None
+    """What the user has just agreed to for a new mount. It replaces what a former skill of that name was granted."""
+
+
+class Unmount(Request[list[str]], frozen=True):
+    """Deletes the mount and its grant, and answers with the secrets that it used. Those and its data stay."""
+
+    skill: str

@@ -1,0 +1,1 @@
+"""Agent Skills: folders of instructions, files and scripts."""

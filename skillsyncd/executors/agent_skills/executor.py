@@ -1,0 +1,104 @@
+"""An Agent Skill as resources, and as two tools for clients that know nothing of skills."""
+
+import base64
+import difflib
+import posixpath
+from collections.abc import Awaitable
+from pathlib import PurePosixPath
+
+from skillsyncd.executors.agent_skills.scripts import INTERPRETERS
+from skillsyncd.executors.commands.executor import CommandExecutor
+from skillsyncd.executors.interface import Deployment, Observer
+from skillsyncd.executors.workers.executor import PythonWorkers
+from skillsyncd.records.description import Description, ResourceSpec, ToolSpec
+from skillsyncd.records.outcome import Invocation, Outcome, Plan
+from skillsyncd.records.sources import SkillFile, published_name
+from skillsyncd.store.locations import Locations
+
+_FILES_SHOWN = 100
+_FILE_LIMIT = 16 * 1024 * 1024
+_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_TEXTS = {"type": "array", "items": {"type": "string"}}
+
+
+class AgentSkillExecutor(CommandExecutor):
+    def __init__(self, parts: PythonWorkers, deployment: Deployment, locations: Locations) -> None:
+        super().__init__(parts, deployment, locations)
+        assert self._options.guide
+        self._guide = self._options.guide
+        self._files = {each.path: each for each in self._guide.files}
+        self._reader, self._runner = (published_name(deployment.name, each) for each in ("guide", "run"))
+
+    async def describe(self) -> Description:
+        commands, guide, name = await super().describe(), self._guide, self._deployment.name
+        about = guide.frontmatter["description"]
+        file = {"type": "string", "description": "One of the skill's other files. Leave it out for the instructions."}
+        schema = {"type": "object", "properties": {"file": file}, "additionalProperties": False}
+        tools = [ToolSpec(self._reader, f"{about}\nCall this for the instructions.", schema, read_only=True)]
+        if guide.scripts:
+            properties = {
+                "script": {"type": "string", "enum": list(guide.scripts)},
+                "args": {**_TEXTS, "description": "Its command line. Give the user's files by absolute path."},
+                "stdin": {"type": "string"},
+                "read": {**_TEXTS, "description": "The user's folders that it must read."},
+                "write": {**_TEXTS, "description": "The user's folders that it must change."},
+            }
+            schema = {"type": "object", "properties": properties, "required": ["script"], "additionalProperties": False}
+            tools.append(
+                ToolSpec(self._runner, f"Run a script of the skill {name}. Read {self._reader} first.", schema)
+            )
+        resources = (
+            ResourceSpec(f"{name}/{each.path}", each.uri, about if each is guide.files[0] else "", each.mime_type)
+            for each in guide.files
+        )
+        return Description(about, (*tools, *commands.tools), tuple(resources), left_out=commands.left_out)
+
+    def run(self, invocation: Invocation, timeout: float, observer: Observer, *, write: bool) -> Awaitable[Outcome]:
+        if invocation.action == "resource" or invocation.name == self._reader:
+            return self._read(invocation)
+        return super().run(invocation, timeout, observer, write=write)
+
+    def _programs(self) -> list[str]:
+        endings = {PurePosixPath(each).suffix for each in self._guide.scripts} & INTERPRETERS.keys()
+        return [*super()._programs(), *(INTERPRETERS[each] for each in sorted(endings))]
+
+    async def _read(self, invocation: Invocation) -> Outcome:
+        if invocation.action == "preview":
+            return Outcome(plan=Plan())
+        as_resource = invocation.action == "resource"
+        path = invocation.name.partition("/")[2] if as_resource else invocation.arguments.get("file") or "SKILL.md"
+        file = self._files.get(posixpath.normpath(path))
+        if file is None:
+            close = difflib.get_close_matches(path[:200], self._files, 1)
+            advice = f"did you mean {close[0]}?" if close else "leave `file` out to see the list."
+            return Outcome(f"The skill has no such file: {advice}", code="invalid_arguments")
+        if file.size > _FILE_LIMIT:
+            return Outcome(f"{file.path} is over 16 MB, so only the skill's scripts can read it.", code="tool_error")
+        content = self._content(file)
+        try:
+            text = content.decode()
+        except UnicodeDecodeError:
+            data = base64.b64encode(content).decode()
+            if file.mime_type in _PICTURES:
+                return Outcome(blocks=({"type": "image", "data": data, "mimeType": file.mime_type},))
+            body = {"uri": file.uri, "mimeType": file.mime_type, "blob": data}
+            return Outcome(blocks=({"type": "resource", "resource": body},))
+        return Outcome(text + self._afterword() if file.path == "SKILL.md" and not as_resource else text)
+
+    def _content(self, file: SkillFile) -> bytes:
+        if file.path == "SKILL.md":
+            return self._guide.mended.encode() or self._deployment.entry.read_bytes()
+        return (self._deployment.entry.parent / file.path).read_bytes()
+
+    def _afterword(self) -> str:
+        others = list(self._files)[1:]
+        if not others:
+            return ""
+        more = f", and {len(others) - _FILES_SHOWN} more" if len(others) > _FILES_SHOWN else ""
+        text = f"\n\n---\nRead its other files with {self._reader}(file=...): {', '.join(others[:_FILES_SHOWN])}{more}."
+        if self._guide.scripts:
+            text += (
+                f"\nRun its scripts with {self._runner}. They start in the skill's folder, which they cannot change: "
+                "name the user's folders in `read` and `write`."
+            )
+        return text

@@ -1,0 +1,1 @@
+"""Tools in any language: JSON on stdin, the result on stdout."""

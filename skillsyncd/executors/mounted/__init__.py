@@ -1,0 +1,1 @@
+"""Other MCP servers, local and remote."""

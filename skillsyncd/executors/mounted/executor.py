@@ -1,0 +1,173 @@
+"""A mounted server as an executor: one process for all clients, started on demand, and again after it dies."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import msgspec
+
+from skillsyncd.executors.commands.programs import find_program, installed_code, search_path
+from skillsyncd.executors.interface import Deployment, Observer
+from skillsyncd.executors.mounted.offers import Listing, Offers
+from skillsyncd.executors.mounted.packages import NodePackages, install, node_program, package_of
+from skillsyncd.executors.mounted.server import Server
+from skillsyncd.executors.mounted.wire import Json
+from skillsyncd.executors.workers.executor import PythonWorkers, WorkerExecutor
+from skillsyncd.executors.workers.launcher import Launch
+from skillsyncd.records.description import Description, LoadError, Problem
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.outcome import Invocation, Outcome, Plan
+from skillsyncd.records.sources import DATA_VARIABLE, PLACEHOLDER, Options, filled, words
+from skillsyncd.store.locations import Locations
+from skillsyncd.store.secrets import Secrets
+
+_FOR_CONTAINERS = ("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "XDG_RUNTIME_DIR")
+
+
+@dataclass(frozen=True)
+class Mounts:
+    """Makes the executors of mounted servers."""
+
+    workers: PythonWorkers
+    node_packages: NodePackages
+    secrets: Secrets
+    locations: Locations
+    revise: Callable[[tuple[Deployment, Description]], None]
+
+    def __call__(self, deployment: Deployment) -> "MountExecutor":
+        return MountExecutor(self, deployment)
+
+
+class MountExecutor(WorkerExecutor):
+    def __init__(self, mounts: Mounts, deployment: Deployment) -> None:
+        super().__init__(mounts.workers, deployment, {})
+        self._mounts = mounts
+        self._options = Options.of(deployment.manifest.options)
+        assert self._options.mcp
+        self._table = self._options.mcp
+        self._keeping_sign_in = False
+
+    async def describe(self) -> Description:
+        try:
+            server = await self._worker(with_dependencies=True)
+        except Failure as failure:
+            raise LoadError(Problem(str(failure), str(self._deployment.entry))) from None
+        assert isinstance(server, Server)
+        description = server.offers.description(self._options.description)
+        if not (description.tools or description.resources or description.prompts or description.left_out):
+            raise LoadError(Problem("the server offers no tools, resources or prompts", str(self._deployment.entry)))
+        return description
+
+    def run(self, invocation: Invocation, timeout: float, observer: Observer, *, write: bool) -> Awaitable[Outcome]:
+        if invocation.action == "preview":
+            return self._preview(invocation.name)
+        return super().run(invocation, timeout, observer, write=write)
+
+    def rest(self) -> None:
+        if not self._keeping_sign_in:  # the relay already has the secret that it has just renewed
+            super().rest()
+
+    def serve(self, offers: Offers) -> None:
+        """After the user has accepted something."""
+        offers.save(self._mounts.locations)
+        if isinstance(self._current, Server):
+            self._current.serve(offers)
+        self._mounts.revise((self._deployment, offers.description(self._options.description)))
+
+    def listed(self, listing: Listing) -> Offers:
+        before = Offers.load(self._mounts.locations, self._deployment.name)
+        server = hashlib.sha256(msgspec.json.encode([self._table.command, self._table.url])).hexdigest()[:16]
+        if (offers := before.now(server, listing)) != before:
+            offers.save(self._mounts.locations)
+        self._mounts.revise((self._deployment, offers.description(self._options.description)))
+        return offers
+
+    async def keep_sign_in(self, params: Json) -> None:
+        if not self._table.oauth:
+            raise Failure("unavailable", "This server has no sign-in.")
+        for token in params.get("tokens", ()):
+            self._mounts.secrets.notice(self._table.oauth, token)
+        if params.get("renewed"):
+            self._keeping_sign_in = True
+            try:
+                await self._mounts.secrets.store(self._table.oauth, params["renewed"])
+            finally:
+                self._keeping_sign_in = False
+
+    async def _preview(self, name: str) -> Outcome:
+        """MCP has no previews, so the user sees the arguments. They are not asked about a tool that is held."""
+        server = self._current
+        try:
+            live = server.offers if isinstance(server, Server) and server.accepting else None
+            offers = live or Offers.load(self._mounts.locations, self._deployment.name)
+        except Failure as failure:
+            return Outcome.of(failure)
+        return Outcome(offers.why_held(name), code="permission_denied") if name in offers.held else Outcome(plan=Plan())
+
+    async def _start_worker(self, with_dependencies: bool) -> Server:
+        parts, deployment = self._parts, self._deployment
+        secrets = await self._secret_values()
+        launch = self._remote(secrets) if self._table.url else await self._local(secrets)
+        launched = await parts.launcher.launch(deployment, launch)
+        server = Server(deployment, launched, parts.idle_seconds(), parts.resource_changed, self)
+        try:
+            await server.open()
+        except Failure as failure:
+            if failure.code == "unavailable":
+                self._back_off.crashed(worked_first=False)
+            raise
+        return server
+
+    async def _secret_values(self) -> dict[str, str]:
+        deployment = self._deployment
+        wanted = deployment.manifest.access.secrets
+        if missing := [each for each in wanted if each not in deployment.access.secrets]:
+            advice = f"the user can run `skillsyncd grant {deployment.name}`"
+            raise Failure("permission_denied", f"The secret {missing[0]} is not granted: {advice}.")
+        return {name: await self._mounts.secrets.get(name) for name in wanted}
+
+    def _remote(self, secrets: dict[str, str]) -> Launch:
+        table = self._table
+        options = {
+            "url": filled(table.url, secrets.__getitem__),
+            "headers": {name: filled(each, secrets.__getitem__) for name, each in table.headers.items()},
+            "sign_in": secrets.get(table.oauth, ""),
+        }
+        return Launch(runtime="skillsyncd.executors.mounted.relay", options=options)
+
+    async def _local(self, secrets: dict[str, str]) -> Launch:
+        deployment, locations, env = self._deployment, self._mounts.locations, self._options.env
+        data, folder = str(locations.data / deployment.name), deployment.entry.parent
+        command = [each.replace(f"${{{DATA_VARIABLE}}}", data) for each in words(self._table.command)]
+        command = [os.path.expanduser(each) if each.partition("/")[0] == "~" else each for each in command]
+        launch = Launch(container=deployment.manifest.container)
+        if package := package_of(command):
+            programs = [
+                node_program(os.path.dirname(command[0]), "node") if package.runner == "npx" else sys.executable
+            ]
+            command, launch.packages = await install(
+                package, command[0], self._mounts.node_packages, self._parts.dependencies
+            )
+        else:
+            command = [str(folder / each) if os.path.isfile(folder / each) else each for each in command]
+            if not (program := find_program(command[0])):
+                raise Failure("unavailable", f"The program {command[0]} is not installed, or is not executable.")
+            command[0], programs = program, [program]
+            if deployment.manifest.dependencies:
+                launch.packages = await self._parts.dependencies.install(deployment.manifest.dependencies)
+        named = {name for each in env.values() for name in PLACEHOLDER.findall(each)}
+        launch.command, launch.also_read = command, installed_code([*programs, *command], locations)
+        launch.environment = {
+            "PATH": search_path(programs),
+            "PYTHONPATH": str(launch.packages or ""),
+            **dict.fromkeys((DATA_VARIABLE, "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME"), data),
+            **{name: os.environ[name] for name in _FOR_CONTAINERS if launch.container and name in os.environ},
+            **{name: value for name, value in secrets.items() if name not in named},
+            **{name: filled(each, {DATA_VARIABLE: data, **secrets}.__getitem__) for name, each in env.items()},
+        }
+        if launch.container:  # its own settings say which engine to use
+            for name in ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME"):
+                del launch.environment[name]
+        return launch

@@ -1,0 +1,98 @@
+"""Opening a session in whichever era a server speaks, and listing what it has."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+from mcp_types import CLIENT_CAPABILITIES_META_KEY, CLIENT_INFO_META_KEY, PROTOCOL_VERSION_META_KEY
+from mcp_types.version import LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
+
+from skillsyncd.executors.mounted.offers import Listing, OfferedPrompt, OfferedResource, OfferedTool
+from skillsyncd.executors.mounted.wire import CUT_OFF, NOT_SENT, NOT_SIGNED_IN, Error, Json
+from skillsyncd.records.failures import Failure
+from skillsyncd.version import __version__
+
+T = TypeVar("T")
+Ask = Callable[[str, Json], Awaitable[Json]]
+LIST_LIMIT = 5000
+_CLIENT = {"name": "skillsyncd", "version": __version__}
+_CAPABILITIES: Json = {"elicitation": {"form": {}}}
+_ENVELOPE = {
+    PROTOCOL_VERSION_META_KEY: LATEST_MODERN_VERSION,
+    CLIENT_INFO_META_KEY: _CLIENT,
+    CLIENT_CAPABILITIES_META_KEY: _CAPABILITIES,
+}
+
+
+class Rejected(Failure):
+    def __init__(self, error: Error) -> None:
+        super().__init__("permission_denied" if error.code == NOT_SIGNED_IN else "unavailable", error.message[:1000])
+        self.by_server = error.code not in (NOT_SENT, CUT_OFF, NOT_SIGNED_IN)
+
+
+@dataclass(frozen=True)
+class Session:
+    capabilities: Json
+    envelope: Json
+    """What every request carries in `_meta`; empty in the handshake era."""
+
+
+async def greet(ask: Ask) -> Session:
+    """The handshake comes first, because some older servers die of a method that they do not know."""
+    try:
+        hello = {"protocolVersion": LATEST_HANDSHAKE_VERSION, "capabilities": _CAPABILITIES, "clientInfo": _CLIENT}
+        answer, envelope = await ask("initialize", hello), {}
+    except Rejected as first:
+        if not first.by_server:
+            raise
+        try:
+            answer, envelope = await ask("server/discover", {"_meta": _ENVELOPE}), _ENVELOPE
+        except Rejected:
+            raise Failure("unavailable", f"It does not answer as an MCP server ({first}).") from None
+    capabilities = answer.get("capabilities")
+    return Session(capabilities if isinstance(capabilities, dict) else {}, envelope)
+
+
+async def list_all(ask: Ask, session: Session) -> Listing:
+    malformed: list[str] = []
+
+    async def listed(method: str, key: str, record: type[T]) -> tuple[T, ...]:
+        if method.partition("/")[0] not in session.capabilities:
+            return ()
+        try:
+            entries = await _pages(ask, session, method, key)
+        except Rejected as error:
+            if key == "tools" or not error.by_server:
+                raise
+            return ()  # many servers declare resources, and have no templates
+        good = []
+        for each in entries:
+            try:
+                good.append(msgspec.convert(each, record))
+            except msgspec.ValidationError as error:
+                name = each.get("name", "an entry") if isinstance(each, dict) else "an entry"
+                malformed.append(f"{str(name)[:80]} is left out of {key}: {error}")
+        return tuple(good)
+
+    tools = await listed("tools/list", "tools", OfferedTool)
+    resources = await listed("resources/list", "resources", OfferedResource)
+    resources += await listed("resources/templates/list", "resourceTemplates", OfferedResource)
+    prompts = await listed("prompts/list", "prompts", OfferedPrompt)
+    return Listing(tools, tuple(each for each in resources if each.uri or each.uri_template), prompts, tuple(malformed))
+
+
+async def _pages(ask: Ask, session: Session, method: str, key: str) -> list[Any]:
+    entries: list[Any] = []
+    params: Json = {"_meta": session.envelope} if session.envelope else {}
+    for _ in range(LIST_LIMIT):
+        page = await ask(method, params)
+        entries += page[key] if isinstance(page.get(key), list) else ()
+        if len(entries) > LIST_LIMIT:
+            break
+        if page.get("nextCursor") in (None, "", params.get("cursor")):
+            return entries
+        params = {**params, "cursor": page["nextCursor"]}
+    if key == "tools":
+        raise Failure("unavailable", f"The server lists more than {LIST_LIMIT:,} tools.")
+    return entries[:LIST_LIMIT]

@@ -1,0 +1,55 @@
+"""An OAuth sign-in as one secret. The SDK does the protocol; this is where it keeps its tokens."""
+
+import ssl
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import httpx2
+import msgspec
+import truststore
+from mcp.client.oauth import StoreKey
+
+CLIENT_NAME = "skillsyncd"
+USER = "local"
+"""The name under which the SDK's `BrowserAuth` stores tokens."""
+
+
+def http_client(**options: Any) -> httpx2.AsyncClient:
+    """No proxy, so that each request goes to the host that was granted."""
+    options.setdefault("timeout", httpx2.Timeout(None, connect=15))
+    return httpx2.AsyncClient(verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), trust_env=False, **options)
+
+
+class _Stored(msgspec.Struct):
+    values: dict[str, tuple[str, float]]
+    """Each with the time at which it expires, or 0."""
+    format: int = 1
+
+
+class SignIn:
+    """The SDK's `OAuthStore`. A change counts only once `keep` has it, since a refresh token may work only once."""
+
+    def __init__(self, text: str = "", keep: Callable[[str], Awaitable[None]] | None = None) -> None:
+        self._values = msgspec.json.decode(text, type=_Stored).values if text else {}
+        self._keep = keep
+
+    @property
+    def text(self) -> str:
+        lasting = {key: each for key, each in self._values.items() if not key.startswith("pending_authorization")}
+        return msgspec.json.encode(_Stored(lasting)).decode()
+
+    async def get(self, key: StoreKey, /) -> str | None:
+        value, expires = self._values.get(str(key), (None, 0))
+        return None if 0 < expires < time.time() else value
+
+    async def compare_and_set(self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None, /) -> bool:
+        if await self.get(key) != expected:
+            return False
+        if value is None:
+            del self._values[str(key)]
+        else:
+            self._values[str(key)] = value, time.time() + ttl if ttl else 0
+        if self._keep:
+            await self._keep(self.text)
+        return True

@@ -1,0 +1,1 @@
+"""Web APIs, from their OpenAPI documents."""

@@ -1,0 +1,134 @@
+"""What a skill that is not Python says of itself. It travels in `Manifest.options`."""
+
+import hashlib
+import re
+import shlex
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Struct
+
+from skillsyncd.records.manifest import Seconds
+
+PLACEHOLDER = re.compile(r"\$\{([^{}]*)\}")
+DATA_VARIABLE = "SKILL_DATA"
+Words = tuple[str, ...] | str
+"""A command: a list, or one string that is split as a shell would split it. No shell runs it."""
+_NAME_LIMIT = 40
+
+
+def words(command: Words) -> list[str]:
+    return shlex.split(command) if isinstance(command, str) else list(command)
+
+
+def filled(template: str, value_of: Callable[[str], str]) -> str:
+    return PLACEHOLDER.sub(lambda found: value_of(found[1]), template)
+
+
+def published_name(skill: str, name: str, *, distinct: bool = False) -> str:
+    """SKILL_NAME as clients take it. A name that is cut, or must be `distinct`, ends in a digest of the whole."""
+    whole = f"{skill}_{name}"
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", whole)
+    plain = plain if plain[0].isalpha() else f"s{plain}"
+    if len(plain) <= _NAME_LIMIT and not distinct:
+        return plain
+    return f"{plain[: _NAME_LIMIT - 7]}_{hashlib.sha256(whole.encode()).hexdigest()[:6]}"
+
+
+def published_names(skill: str, names: list[str]) -> dict[str, str]:
+    """Of two that would be spelled alike, the one that needed no change keeps the plain spelling."""
+    taken: dict[str, str] = {}
+    for name in sorted(set(names), key=lambda each: (not published_name(skill, each).endswith(f"_{each}"), each)):
+        taken[published_name(skill, name, distinct=published_name(skill, name) in taken)] = name
+    return {name: published for published, name in taken.items()}
+
+
+def check_url(url: str) -> None:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[{}@\s]", parts.netloc):
+        raise ValueError("an address starts with https:// or http:// and a host, with no user or password in it")
+    parts.port  # noqa: B018 - raises for a port that is no number
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class CommandTool(Table, frozen=True):
+    command: Words
+    description: str
+    schema: dict[str, Any] | str = {}
+    """In skill.toml it may be JSON text."""
+    read_only: bool = False
+    timeout: Seconds | None = None
+
+    def __post_init__(self) -> None:
+        if not words(self.command):
+            raise ValueError("the command is empty")
+
+
+class McpTable(Table, frozen=True):
+    command: Words = ()
+    url: str = ""
+    headers: dict[str, str] = {}
+    oauth: str = ""
+    """The secret that holds the sign-in."""
+
+    def __post_init__(self) -> None:
+        if bool(words(self.command)) == bool(self.url):
+            raise ValueError("give either `command` or `url`")
+        if self.url:
+            check_url(self.url)
+
+
+class OpenApiTable(Table, frozen=True):
+    url: str
+    document: str = "openapi.json"
+    operations: tuple[str, ...] = ("*",)
+    headers: dict[str, str] = {}
+    query: dict[str, str] = {}
+    basic: tuple[str, str] | None = None
+    """User and password."""
+
+    def __post_init__(self) -> None:
+        check_url(self.url)
+
+
+class SkillFile(Struct, frozen=True):
+    path: str
+    uri: str
+    mime_type: str
+    digest: str
+    size: int
+
+
+class Guide(Struct, frozen=True, omit_defaults=True):
+    """An Agent Skill, as the skills extension lists it."""
+
+    frontmatter: dict[str, Any]
+    files: tuple[SkillFile, ...]
+    """SKILL.md comes first."""
+    scripts: tuple[str, ...] = ()
+    mended: str = ""
+    """SKILL.md as it is served, where the file itself does not meet the specification."""
+
+
+class Options(Struct, frozen=True, omit_defaults=True):
+    kind: str
+    """command, mcp, openapi or agent_skill."""
+    description: str = ""
+    env: dict[str, str] = {}
+    tools: dict[str, CommandTool] = {}
+    mcp: McpTable | None = None
+    openapi: OpenApiTable | None = None
+    guide: Guide | None = None
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> "Options":
+        return msgspec.convert(options, cls)
+
+    def plain(self) -> dict[str, Any]:
+        """Through JSON, so that it equals itself when a stored version is read back."""
+        return msgspec.json.decode(msgspec.json.encode(self), type=dict[str, Any])

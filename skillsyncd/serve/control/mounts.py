@@ -1,0 +1,120 @@
+"""Listing the skills that are not Python; reviewing, refreshing and unmounting them."""
+
+import shlex
+import shutil
+from typing import TYPE_CHECKING, Any
+
+from skillsyncd.control.mounts import (
+    AcceptMount,
+    ListSources,
+    MountReview,
+    RefreshSource,
+    ReviewMount,
+    SourceInfo,
+    Unmount,
+)
+from skillsyncd.records.failures import Refused
+from skillsyncd.serve.control.server import ControlServer
+from skillsyncd.serve.control.skills import known_skill
+from skillsyncd.skills.loader import Loader
+from skillsyncd.skills.registry import Registry
+from skillsyncd.skills.served import Skill
+from skillsyncd.skills.sources import skill_names
+from skillsyncd.store import grants
+from skillsyncd.store.config import Config
+from skillsyncd.store.locations import Locations
+
+if TYPE_CHECKING:
+    from skillsyncd.executors.mounted.offers import Offers
+
+_WRITTEN_BY_MOUNT = {"skill.toml", "openapi.json"}
+_LOAD_PATIENCE = 1000
+
+
+def _kind(skill: Skill) -> str:
+    is_python = skill.version and skill.version.marker == "skill.py"
+    return str(skill.manifest.options.get("kind", "")) if skill.manifest and not is_python else ""
+
+
+def _table(skill: Skill) -> dict[str, Any]:
+    options = skill.manifest.options if skill.manifest else {}
+    return options.get("mcp") or options.get("openapi") or {}
+
+
+def _target(skill: Skill) -> str:
+    table = _table(skill)
+    command = table.get("command", "")
+    return str(table.get("url") or (command if isinstance(command, str) else shlex.join(command)))
+
+
+def serve_mounts(
+    control: ControlServer, registry: Registry, loader: Loader, config: Config, locations: Locations
+) -> None:
+    def offers_of(name: str) -> "Offers":
+        from skillsyncd.executors.mounted.offers import Offers
+
+        return Offers.load(locations, name)
+
+    async def mounted_server(name: str) -> Skill:
+        skill = await known_skill(registry, name)
+        if _kind(skill) != "mcp":
+            raise Refused(f"{name} is not a mounted MCP server: see `skillsyncd mounts`.")
+        return skill
+
+    @control.handle
+    async def list_sources(_: ListSources) -> list[SourceInfo]:
+        await registry.settled()
+        found = []
+        for name, skill in sorted(registry.snapshot.skills.items()):
+            if kind := _kind(skill):
+                offers = offers_of(name) if kind == "mcp" else None
+                hints, held = (offers.hints, offers.held) if offers else ([], [])
+                oauth = _table(skill).get("oauth", "")
+                found.append(SourceInfo(name, kind, skill.state, _target(skill), hints, held, oauth))
+        return found
+
+    @control.handle
+    async def review(request: ReviewMount) -> MountReview:
+        offers = offers_of((await mounted_server(request.skill)).name)
+        hints = {name: offers.tools[name].description or "" for name in offers.hints}
+        return MountReview(offers.digest, hints, offers.held, offers.changes())
+
+    @control.handle
+    async def accept(request: AcceptMount) -> None:
+        from skillsyncd.executors.mounted.executor import MountExecutor
+
+        skill = await mounted_server(request.skill)
+        offers = offers_of(skill.name)
+        if offers.digest != request.digest or not isinstance(skill.executor, MountExecutor):
+            raise Refused(f"{skill.name} has changed since it was shown, and nothing was accepted: look again.")
+        skill.executor.serve(offers.accepting(hints=request.hints, changes=request.changes))
+
+    @control.handle
+    async def refresh(request: RefreshSource) -> None:
+        if request.skill in skill_names(locations.skills):
+            if request.grant is not None and request.skill in config.settings.skills:
+                grants.revoke(config, request.skill)
+            if request.grant:
+                grants.grant(config, request.skill, request.grant)
+            loader.refresh([request.skill], again=True)
+        while (skill := await known_skill(registry, request.skill)).loading:
+            await registry.settled(skill.name, _LOAD_PATIENCE)
+        if skill.problem:
+            raise Refused(str(skill.problem))
+
+    @control.handle
+    async def unmount(request: Unmount) -> list[str]:
+        from skillsyncd.executors.mounted.offers import Offers
+
+        skill = registry.snapshot.skills.get(request.skill) or await known_skill(registry, request.skill)
+        if _kind(skill) not in ("mcp", "openapi"):
+            raise Refused(f"{skill.name} is not a mount: see `skillsyncd mounts`.")
+        if skill.path.is_symlink() or {each.name for each in skill.path.glob("[!.]*")} - _WRITTEN_BY_MOUNT:
+            raise Refused(f"{skill.path} holds files that `mount` did not write: delete it yourself.")
+        shutil.rmtree(skill.path)
+        loader.refresh([skill.name])
+        if skill.name in config.settings.skills or config.settings.standing:
+            grants.revoke(config, skill.name)
+        Offers.path(locations, skill.name).unlink(missing_ok=True)
+        shutil.rmtree(locations.versions / skill.name, ignore_errors=True)  # they record which hints were accepted
+        return list(skill.manifest.access.secrets) if skill.manifest else []

@@ -1,0 +1,70 @@
+"""The kinds of skill that are not Python. Their code is imported when the first such skill appears."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from skillsyncd.executors.interface import Deployment, Executor
+from skillsyncd.executors.workers.executor import PythonWorkers
+from skillsyncd.records.description import Description
+from skillsyncd.records.manifest import Manifest
+from skillsyncd.records.signal import Signal
+from skillsyncd.skills.loader import Kind
+from skillsyncd.skills.sources import Source
+from skillsyncd.store.locations import Locations
+from skillsyncd.store.secrets import Secrets
+
+if TYPE_CHECKING:
+    from skillsyncd.executors.mounted.executor import Mounts
+
+
+def toml_manifest(source: Source) -> Manifest:
+    from skillsyncd.skills.skill_toml import read_skill_toml
+
+    return read_skill_toml(source, source.entry)
+
+
+def markdown_manifest(source: Source) -> Manifest:
+    from skillsyncd.skills.skill_md import read_skill_md
+
+    return read_skill_md(source)
+
+
+class OtherKinds:
+    def __init__(self, workers: PythonWorkers, secrets: Secrets, locations: Locations) -> None:
+        self.revised: Signal[tuple[Deployment, Description]] = Signal()
+        self.kinds = {
+            "SKILL.md": Kind(markdown_manifest, self._executor),
+            "skill.toml": Kind(toml_manifest, self._executor),
+        }
+        self._workers = workers
+        self._secrets = secrets
+        self._locations = locations
+
+    @cached_property
+    def _mounts(self) -> "Mounts":
+        from skillsyncd.executors.mounted.executor import Mounts
+        from skillsyncd.executors.mounted.packages import NodePackages
+
+        packages = NodePackages(self._locations.environments)
+        return Mounts(self._workers, packages, self._secrets, self._locations, self.revised.emit)
+
+    async def close(self) -> None:
+        if "_mounts" in self.__dict__:
+            await self._mounts.node_packages.close()
+
+    def _executor(self, deployment: Deployment) -> Executor:
+        match deployment.manifest.options["kind"]:
+            case "mcp":
+                return self._mounts(deployment)
+            case "openapi":
+                from skillsyncd.executors.openapi.executor import WebApiExecutor
+
+                return WebApiExecutor(self._workers, deployment, {})
+            case "agent_skill":
+                from skillsyncd.executors.agent_skills.executor import AgentSkillExecutor
+
+                return AgentSkillExecutor(self._workers, deployment, self._locations)
+            case _:
+                from skillsyncd.executors.commands.executor import CommandExecutor
+
+                return CommandExecutor(self._workers, deployment, self._locations)
