@@ -1,0 +1,1 @@
+"""MCP and REST over HTTP. Only `switch` is imported while HTTP is off."""

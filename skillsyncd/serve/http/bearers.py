@@ -1,0 +1,71 @@
+"""Who is calling: the token of a request, and what is kept for it between requests."""
+
+from dataclasses import dataclass, field
+
+from skillsyncd.calls.call import Caller
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.settings import TokenLimits
+from skillsyncd.serve.http.exchange import Exchange, Rejection
+from skillsyncd.serve.http.sessions import Sessions
+from skillsyncd.store.tokens import Tokens, client_name
+
+
+@dataclass(eq=False)
+class Bearer:
+    name: str
+    limits: TokenLimits
+    script: Caller
+    """The caller over REST, for which nothing is cut."""
+    sessions: Sessions
+    exchanges: set[Exchange] = field(default_factory=set)
+    """Its open requests."""
+
+
+class Bearers:
+    def __init__(self, tokens: Tokens) -> None:
+        self.known: dict[str, Bearer] = {}
+        self._tokens = tokens
+        tokens.revoked.connect(self._drop)
+
+    def of(self, exchange: Exchange, challenge: bytes) -> Bearer:
+        scheme, _, secret = exchange.header(b"authorization").partition(" ")
+        try:
+            token = self._tokens.find(secret.strip()) if scheme.lower() == "bearer" else None
+        except Refused:
+            message = "The tokens cannot be read: `skillsyncd token list` tells the user why."
+            raise Rejection(503, "unavailable", message, (b"retry-after", b"60")) from None
+        if token is None:
+            fault = "The token is unknown, expired or revoked" if secret else "Send `Authorization: Bearer TOKEN`"
+            message = f"{fault}: the user can make one with `skillsyncd token create NAME`."
+            challenge += b', error="invalid_token"' if secret else b""
+            raise Rejection(401, "unauthorized", message, (b"www-authenticate", challenge))
+        if token.name not in self.known:
+            limits = self._tokens.limits_of(token)
+            script, model = _caller(token.name, limits, whole_results=True), _caller(token.name, limits)
+            self.known[token.name] = Bearer(token.name, limits, script, Sessions(model))
+        return self.known[token.name]
+
+    def drop_outdated(self) -> None:
+        """Those that have expired or have other limits by now: a stream must not outlast what allowed it."""
+        for name, bearer in list(self.known.items()):
+            token = self._tokens.by_name[name]
+            if not self._tokens.in_force(token) or self._tokens.limits_of(token) != bearer.limits:
+                self._drop(name)
+
+    def _drop(self, name: str) -> None:
+        if bearer := self.known.pop(name, None):
+            for exchange in bearer.exchanges:
+                exchange.cut_off()
+
+
+def _caller(name: str, limits: TokenLimits, *, whole_results: bool = False) -> Caller:
+    # Unattended: an "always" that the user gave to a client on the laptop is not one for the network.
+    return Caller(
+        client_name(name),
+        toolkit=limits.toolkit,
+        read_only=limits.read_only,
+        rate_limit=limits.rate_limit,
+        whole_results=whole_results,
+        unattended=True,
+        remote=True,
+    )

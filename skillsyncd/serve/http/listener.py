@@ -1,0 +1,137 @@
+"""The port. uvicorn speaks HTTP on the daemon's own loop, without its ticking main loop and its signal handlers."""
+
+import asyncio
+import errno
+import socket
+import ssl
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from skillsyncd.calls.call import GONE
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.http import address_of
+from skillsyncd.records.settings import HttpSettings
+
+if TYPE_CHECKING or not find_spec("httptools"):
+    from uvicorn.protocols.http.h11_impl import H11Protocol as Protocol
+else:
+    from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol as Protocol
+
+_CONNECTION_LIMIT = 4096  # the daemon's other work needs descriptors too
+_HEAD_LIMIT = 1024 * 1024
+_IDLE_SECONDS = 120  # longer than proxies keep theirs, so that they never send into a closing connection
+
+
+class Link(Protocol):
+    """A connection. Its requests find it as `scope["state"]["link"]`."""
+
+    _on_loss: Callable[[], object] | None = None
+    _head_size = 0
+
+    def watch(self, on_loss: Callable[[], object] | None) -> None:
+        """ASGI's own way to learn that the client has left takes a second task for every request."""
+        self._on_loss = on_loss
+        self.flow.resume_reading()
+        if on_loss and self.transport.is_closing():
+            asyncio.get_running_loop().call_soon(self._lost)
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.app_state = {"link": self}
+        self._first_request = self.loop.call_later(_IDLE_SECONDS, self._close_if_unused)
+        if len(self.connections) > _CONNECTION_LIMIT:
+            transport.abort()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        between_requests = self.cycle is None or self.cycle.response_complete
+        self._head_size = self._head_size + len(data) if between_requests else 0
+        if self._head_size > _HEAD_LIMIT:  # httptools would collect headers without end
+            self.transport.abort()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._first_request.cancel()
+        self.app_state = {}
+        self._lost()
+
+    def _close_if_unused(self) -> None:
+        if self.cycle is None:
+            self.transport.close()
+
+    def _lost(self) -> None:
+        if self._on_loss:
+            self._on_loss()
+
+
+class Listener:
+    def __init__(self, app: ASGIApp, settings: HttpSettings, folder: Path) -> None:
+        """Relative paths in the settings start at `folder`."""
+        self._settings = settings
+        tls = _tls(settings, folder) if settings.certificate else None
+        host, port = address_of(settings.listen)
+        self._socket = _bind(host, port)
+        host = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host)
+        self.url = f"{'https' if tls else 'http'}://{host}:{self._socket.getsockname()[1]}"
+        config = uvicorn.Config(
+            app,
+            http=Link,
+            ws="none",
+            lifespan="off",
+            interface="asgi3",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            timeout_keep_alive=_IDLE_SECONDS,
+            ssl_context_factory=(lambda *_: tls) if tls else None,
+        )
+        config.load()
+        self._server = uvicorn.Server(config)
+        self._server.lifespan = config.lifespan_class(config)
+
+    def fits(self, settings: HttpSettings) -> bool:
+        own = self._settings
+        return (own.listen, own.certificate, own.key) == (settings.listen, settings.certificate, settings.key)
+
+    async def open(self) -> None:
+        if not self._server.started:
+            await self._server.startup([self._socket])
+
+    async def close(self) -> None:
+        """Open requests are cut off, which does not withdraw them: a held call stays held."""
+        for server in self._server.servers:
+            server.close()
+        self._socket.close()
+        state = self._server.server_state
+        for task in state.tasks:
+            task.cancel(GONE)
+        if state.tasks:
+            await asyncio.wait(state.tasks, timeout=1)
+        for connection in list(state.connections):
+            connection.transport.close()
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
+    try:
+        return socket.create_server((host.strip("[]"), port), family=family)
+    except OSError as error:
+        cause = "another program has that port" if error.errno == errno.EADDRINUSE else error.strerror
+        raise Refused(f"{host}:{port} cannot be opened ({cause}): choose another address.") from None
+
+
+def _tls(settings: HttpSettings, folder: Path) -> ssl.SSLContext:
+    certificate, key = (folder / Path(each).expanduser() for each in (settings.certificate, settings.key))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(certificate, key, password="")  # with none, OpenSSL would ask at a terminal
+    except OSError as error:
+        advice = "they must be PEM files that belong together, and the key must have no passphrase"
+        raise Refused(f"{certificate} and {key} cannot be loaded ({error.strerror}): {advice}.") from None
+    return context

@@ -1,0 +1,93 @@
+"""Asking for a call's result again: by its id, or by its `Idempotency-Key`.
+
+A key is stored with the id of its call, in the transaction that puts a write on record before it starts. Whole
+results stay in memory; after that, the audit log's copy is what there is.
+"""
+
+import asyncio
+import time
+from weakref import WeakValueDictionary
+
+import msgspec
+
+from skillsyncd.calls.call import Call
+from skillsyncd.calls.job import digest_of
+from skillsyncd.calls.pipeline import Pipeline
+from skillsyncd.records.outcome import Outcome
+from skillsyncd.serve.http.exchange import Rejection
+from skillsyncd.store.audit.reader import AuditReader
+from skillsyncd.store.audit.writer import AuditLog
+
+_KEY_SECONDS = 24 * 3600
+_KEPT_SECONDS = 3600
+_KEPT_BYTES = 32_000_000
+_OVERHEAD = 500
+# The times must agree, because the id of a call that a crash kept off the record is given out again.
+_FIND = """
+    SELECT request, call FROM idempotency_keys AS keys JOIN calls ON calls.id = call AND calls.time = keys.time
+    WHERE key = ? AND keys.time > ?
+"""
+
+
+class Repeats:
+    def __init__(self, pipeline: Pipeline, audit: AuditLog) -> None:
+        self._pipeline = pipeline
+        self._audit = audit
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._results: dict[tuple[str, int], tuple[float, bytes]] = {}
+        self._size = 0
+
+    async def collect(self, call: Call, call_id: int) -> Outcome | None:
+        until, kept = self._results.get((call.caller.name, call_id), (0, b""))
+        if until > time.time():
+            return msgspec.json.decode(kept, type=Outcome)
+        outcome = await self._pipeline.recall(call, call_id)
+        if outcome and call.held_as:
+            self._keep(call, outcome)
+        return outcome
+
+    async def once(self, call: Call) -> tuple[Outcome, int]:
+        """The outcome, and the id of the call that this one repeats, if it does."""
+        key = digest_of(call.caller.name, call.key)
+        try:
+            request = digest_of(call.key, call.name, call.arguments)
+        except RecursionError:  # the pipeline refuses these in words
+            return await self._pipeline.call(call), 0
+        async with self._turns.setdefault(key, asyncio.Lock()):
+            for earlier, call_id in await AuditReader(self._audit).query(_FIND, (key, time.time() - _KEY_SECONDS)):
+                if earlier != request:
+                    message = "This Idempotency-Key was used for another call: use a new key for each."
+                    raise Rejection(422, "invalid_arguments", message)
+                outcome = await self.collect(call, call_id)
+                if outcome and not _try_again(outcome):
+                    return outcome, call_id
+                call.held_as = 0
+            return await self._first(call, key, request), 0
+
+    async def _first(self, call: Call, key: str, request: str) -> Outcome:
+        call.id = self._audit.next_id()
+        self._audit.also("DELETE FROM idempotency_keys WHERE time < ?", time.time() - _KEY_SECONDS)
+        self._audit.also(
+            "INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?)", key, request, call.id, call.time
+        )
+        outcome = None
+        try:
+            outcome = await self._pipeline.call(call)
+            self._keep(call, outcome)
+            return outcome
+        finally:
+            if not call.held_as and (outcome is None or outcome.code):  # nothing came of it, so the key is free
+                self._audit.also("DELETE FROM idempotency_keys WHERE key = ?", key)
+
+    def _keep(self, call: Call, outcome: Outcome) -> None:
+        place = call.caller.name, call.held_as or call.id
+        if outcome.code == "approval_pending" or place in self._results:
+            return
+        self._results[place] = time.time() + _KEPT_SECONDS, msgspec.json.encode(outcome)
+        self._size += len(self._results[place][1]) + _OVERHEAD
+        while self._size > _KEPT_BYTES:
+            self._size -= len(self._results.pop(next(iter(self._results)))[1]) + _OVERHEAD
+
+
+def _try_again(outcome: Outcome) -> bool:
+    return outcome.retryable and outcome.code != "approval_pending"

@@ -1,0 +1,129 @@
+"""Calling tools with plain JSON."""
+
+import math
+import re
+from typing import Any
+
+import msgspec
+
+from skillsyncd.calls.call import Call, Caller, Door
+from skillsyncd.calls.pipeline import Pipeline
+from skillsyncd.records.failures import Code
+from skillsyncd.records.outcome import Outcome
+from skillsyncd.serve.http.exchange import Exchange, Header, Rejection
+from skillsyncd.serve.http.openapi import document
+from skillsyncd.serve.http.repeats import Repeats
+from skillsyncd.skills.registry import Registry
+from skillsyncd.store.audit.writer import AuditLog
+
+_STATUS: dict[Code, int] = {
+    "approval_pending": 202,
+    "permission_denied": 403,
+    "denied": 403,
+    "tool_error": 409,
+    "invalid_arguments": 422,
+    "rate_limited": 429,
+}
+_KEY_LIMIT = 255
+
+
+class _Invocation(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+_INVOCATION = msgspec.json.Decoder(_Invocation), 'a JSON object like {"name": "add", "arguments": {"a": 1}}'
+_ARGUMENTS = msgspec.json.Decoder(dict[str, Any]), "a JSON object of the tool's arguments"
+
+
+class _RestDoor(Door):
+    __slots__ = ("_exchange",)
+
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+
+    def trace_context(self) -> dict[str, str]:
+        return {
+            name: value for name in ("traceparent", "tracestate") if (value := self._exchange.header(name.encode()))
+        }
+
+
+class Rest:
+    def __init__(self, pipeline: Pipeline, registry: Registry, audit: AuditLog) -> None:
+        self._pipeline = pipeline
+        self._registry = registry
+        self._repeats = Repeats(pipeline, audit)
+
+    async def describe(self, exchange: Exchange, caller: Caller, address: str) -> None:
+        exchange.allow("GET", "HEAD")
+        await self._registry.settled()
+        await exchange.json(200, document(self._pipeline.offered_to(caller), address), (b"cache-control", b"no-store"))
+
+    async def invoke(self, exchange: Exchange, caller: Caller) -> None:
+        invocation = await _read(exchange, *_INVOCATION)
+        await self._call(exchange, Call(caller, invocation.name, invocation.arguments))
+
+    async def call_named(self, exchange: Exchange, caller: Caller, name: str) -> None:
+        await self._call(exchange, Call(caller, name, await _read(exchange, *_ARGUMENTS)))
+
+    async def collect(self, exchange: Exchange, caller: Caller, number: str) -> None:
+        exchange.allow("GET")
+        exchange.link.watch(exchange.cut_off)
+        call = Call(caller, "", {})
+        call.dismissed = True
+        outcome = await self._repeats.collect(call, int(number)) if re.fullmatch(r"[0-9]{1,18}", number) else None
+        if outcome is None:
+            raise Rejection(404, "invalid_arguments", "This token has made no call with that id.")
+        await _answer(exchange, int(number), outcome)
+
+    async def _call(self, exchange: Exchange, call: Call) -> None:
+        call.exact, call.door = True, _RestDoor(exchange)
+        call.dismissed = b"respond-async" in exchange.headers.get(b"prefer", b"")
+        exchange.link.watch(exchange.cut_off)  # so that a result which nobody got is kept for the retry
+        if key := exchange.header(b"idempotency-key"):
+            if len(key) > _KEY_LIMIT:
+                raise Rejection(
+                    422, "invalid_arguments", f"Idempotency-Key is over {_KEY_LIMIT} characters: use a UUID."
+                )
+            call.key = key
+            outcome, repeated = await self._repeats.once(call)
+            if repeated:
+                return await _answer(exchange, repeated, outcome, (b"idempotent-replayed", b"true"))
+        else:
+            outcome = await self._pipeline.call(call)
+        missing = call.tool is None and outcome.code == "unavailable"
+        return await _answer(exchange, call.held_as or call.id, outcome, missing=missing)
+
+
+async def _read(exchange: Exchange, decoder: msgspec.json.Decoder[Any], shape: str) -> Any:
+    """Whatever Content-Type says, so that `curl -d` works."""
+    exchange.allow("POST")
+    try:
+        return decoder.decode((await exchange.body()).removeprefix(b"\xef\xbb\xbf") or b"{}")
+    except (ValueError, RecursionError) as error:
+        raise Rejection(422, "invalid_arguments", f"The body must be {shape} ({str(error)[:200]}).") from None
+
+
+async def _answer(exchange: Exchange, call_id: int, outcome: Outcome, *headers: Header, missing: bool = False) -> None:
+    body: dict[str, Any] = {"id": call_id}
+    status = 200
+    if outcome.code is None:
+        structured = outcome.structured
+        if structured is None:
+            body["result"] = outcome.text
+        else:
+            body["result"] = structured.get("result", structured) if len(structured) == 1 else structured
+    else:
+        body["error"] = {"code": outcome.code, "message": outcome.text, "retryable": outcome.retryable}
+        status = 404 if missing else 500 if outcome.unknown else _STATUS.get(outcome.code, 503)
+        if outcome.retryable:
+            headers += ((b"retry-after", b"%d" % max(math.ceil(outcome.retry_after), 1)),)
+        if status == 202:
+            body["location"] = f"/calls/{call_id}"
+            body["error"]["message"] += f" Or collect it with GET {body['location']}."
+            headers += ((b"location", body["location"].encode()),)
+    if outcome.blocks:
+        body["content"] = outcome.blocks
+    if outcome.notes:
+        body["notes"] = outcome.notes
+    await exchange.json(status, body, *headers)

@@ -1,0 +1,201 @@
+"""`/mcp`: carries JSON-RPC between HTTP and the SDK's runners, as the stdio dispatcher does for a pipe.
+
+The SDK's own HTTP transport starts several tasks and builds several models for every request.
+"""
+
+import asyncio
+from contextlib import suppress
+from typing import Any, Literal
+
+import msgspec
+from mcp.server.runner import ServerRunner, modern_error_data
+from mcp.shared import inbound
+from mcp_types import (
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    INVALID_REQUEST,
+    PARSE_ERROR,
+    PROTOCOL_VERSION_META_KEY,
+)
+from mcp_types.methods import validate_client_request
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from pydantic import ValidationError
+
+from skillsyncd.calls.call import GONE
+from skillsyncd.serve.http.exchange import Exchange
+from skillsyncd.serve.http.reply import PING_SECONDS, Reply
+from skillsyncd.serve.http.sessions import Handshake, Sessions
+from skillsyncd.serve.mcp.server import McpServer
+from skillsyncd.serve.mcp.session import Session
+
+_CUT_OFF = "unavailable: The request was cut off: send it again (a write is never run twice)."
+_CANCELLED = -32800
+
+
+class _Message(msgspec.Struct, gc=False):
+    jsonrpc: Literal["2.0"]
+    id: int | str | msgspec.UnsetType = msgspec.UNSET
+    method: str | None = None
+    params: dict[str, Any] | None = None
+
+
+_decode = msgspec.json.Decoder(_Message).decode
+
+
+class _Misframed(Exception):
+    def __init__(self, status: int, message: str, code: int = INVALID_REQUEST, data: Any = None) -> None:
+        self.status = status
+        self.outcome = _error(code, message, data)
+
+    @classmethod
+    def of(cls, rejection: inbound.InboundLadderRejection) -> "_Misframed":
+        return cls(inbound.ERROR_CODE_HTTP_STATUS[rejection.code], rejection.message, rejection.code, rejection.data)
+
+
+class Streamable:
+    def __init__(self, mcp: McpServer) -> None:
+        self._server = mcp.sdk
+
+    async def serve(self, exchange: Exchange, sessions: Sessions) -> None:
+        version = exchange.header(b"mcp-protocol-version")
+        stateless = bool(version) and version not in HANDSHAKE_PROTOCOL_VERSIONS
+        exchange.allow(*(("POST",) if stateless else ("GET", "POST", "DELETE")))
+        request_id = None
+        try:
+            if exchange.method == "POST":
+                message = await _read(exchange)
+                request_id = None if message.id is msgspec.UNSET else message.id
+                meta = message.params.get("_meta") if message.params else None
+                if stateless or (
+                    type(meta) is dict and PROTOCOL_VERSION_META_KEY in meta and message.method != "initialize"
+                ):
+                    await self._stateless(exchange, sessions, message, version)
+                else:
+                    await self._in_session(exchange, sessions, message)
+            elif exchange.method == "GET":
+                await _stream(exchange, _session_of(exchange, sessions))
+            else:
+                sessions.end(_session_of(exchange, sessions))
+                await exchange.respond(200)
+        except _Misframed as fault:
+            await exchange.json(fault.status, {"jsonrpc": "2.0", "id": request_id, **fault.outcome})
+
+    async def _in_session(self, exchange: Exchange, sessions: Sessions, message: _Message) -> None:
+        opening = message.method == "initialize"
+        handshake = Handshake(self._server, sessions.caller) if opening else _session_of(exchange, sessions)
+        if message.method is None:
+            await exchange.respond(202)  # a response, to nothing that was asked
+        elif message.id is msgspec.UNSET:
+            cancelled = (message.params or {}).get("requestId") if message.method == "notifications/cancelled" else None
+            if isinstance(cancelled, int | str) and cancelled in handshake.running:
+                handshake.running[cancelled].task.cancel()
+            await handshake.runner.on_notify(Reply(exchange, None, None, streams=False), message.method, message.params)
+            await exchange.respond(202)
+        else:
+            reply = Reply(exchange, message.id, message.params, streams=_takes_events(exchange))
+            handshake.running[message.id] = exchange
+            exchange.link.watch(exchange.cut_off)  # in this era, leaving withdraws nothing
+            outcome = await _run(exchange, handshake.runner, reply, message)
+            handshake.running.pop(message.id, None)
+            if opening and "result" in outcome:
+                handshake.session.ready = True
+                sessions.add(handshake)
+                await reply.finish(200, outcome, (b"mcp-session-id", handshake.id.encode()))
+            else:
+                await reply.finish(200, outcome)
+
+    async def _stateless(self, exchange: Exchange, sessions: Sessions, message: _Message, version: str) -> None:
+        if message.method is None:
+            raise _Misframed(400, "The body must be one JSON-RPC request or notification.")
+        if message.id is msgspec.UNSET:
+            if unsupported := inbound.unsupported_protocol_version_rejection(version):
+                raise _Misframed.of(unsupported)
+            return await exchange.respond(202)
+        route, streams = _route(exchange, message), _takes_events(exchange)
+        if message.method == "subscriptions/listen" and not streams:
+            raise _Misframed(406, "Accept must have text/event-stream.")
+        runner = sessions.stateless(self._server, route)
+        reply = Reply(exchange, message.id, message.params, streams=streams)
+        exchange.link.watch(exchange.task.cancel)  # in this era, leaving is how a client cancels
+        outcome = await _run(exchange, runner, reply, message)
+        return await reply.finish(
+            _status(outcome["error"]["code"], message, version) if "error" in outcome else 200, outcome
+        )
+
+
+def _route(exchange: Exchange, message: _Message) -> inbound.InboundModernRoute:
+    """The SDK's checks that the headers say what the body says."""
+    headers = {name.decode(): each.decode("latin-1") for name, each in exchange.headers.items() if name[:4] == b"mcp-"}
+    route = inbound.classify_inbound_request({"method": message.method, "params": message.params}, headers=headers)
+    if isinstance(route, inbound.InboundLadderRejection):
+        raise _Misframed.of(route)
+    return route
+
+
+async def _read(exchange: Exchange) -> _Message:
+    if not exchange.headers.get(b"content-type", b"").lower().startswith(b"application/json"):
+        raise _Misframed(415, "Content-Type must be application/json.")
+    try:
+        return _decode(await exchange.body())
+    except msgspec.ValidationError as error:
+        raise _Misframed(400, f"The body is not one JSON-RPC message: {error}.") from None
+    except (ValueError, RecursionError) as error:
+        raise _Misframed(400, f"The body cannot be read as JSON ({str(error)[:100]}).", PARSE_ERROR) from None
+
+
+def _takes_events(exchange: Exchange) -> bool:
+    accepted = exchange.headers.get(b"accept", b"*/*").lower()
+    return b"text/event-stream" in accepted or b"/*" in accepted
+
+
+def _session_of(exchange: Exchange, sessions: Sessions) -> Handshake:
+    if not (session_id := exchange.header(b"mcp-session-id")):
+        raise _Misframed(400, "Mcp-Session-Id is missing: send initialize first, and then the id that it returns.")
+    if not (handshake := sessions.use(session_id)):
+        raise _Misframed(404, "The session has ended: send initialize again.")
+    return handshake
+
+
+async def _run(exchange: Exchange, runner: ServerRunner[Session], reply: Reply, message: _Message) -> dict[str, Any]:
+    assert message.method is not None
+    try:
+        return {"result": await runner.on_request(reply, message.method, message.params)}
+    except asyncio.CancelledError as cancellation:
+        exchange.task.uncancel()
+        return _error(INTERNAL_ERROR, _CUT_OFF) if cancellation.args == (GONE,) else _error(_CANCELLED, "Cancelled.")
+    except Exception as failure:
+        error = modern_error_data(failure)
+        return _error(error.code, error.message, error.data)
+
+
+def _error(code: int, message: str, data: Any = None) -> dict[str, Any]:
+    return {"error": {"code": code, "message": message, **({} if data is None else {"data": data})}}
+
+
+def _status(code: int, message: _Message, version: str) -> int:
+    """Invalid parameters are a 400 only if the envelope is at fault: a resource that is missing is none."""
+    if code == INVALID_PARAMS:
+        with suppress(ValidationError):
+            validate_client_request("server/discover", version, message.params)
+            return 200
+    return inbound.ERROR_CODE_HTTP_STATUS.get(code, 200)
+
+
+async def _stream(exchange: Exchange, handshake: Handshake) -> None:
+    """What belongs to no request. A new stream replaces the old, which may be dead without our knowing."""
+    if not _takes_events(exchange):
+        raise _Misframed(406, "Accept must have text/event-stream.")
+    if handshake.stream:
+        handshake.stream.cut_off()
+    handshake.stream = exchange
+    exchange.link.watch(exchange.cut_off)
+    try:
+        while True:
+            handshake.noticed.clear()
+            await exchange.event(handshake.notices.pop(0) if handshake.notices else None)
+            if not handshake.notices:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(handshake.noticed.wait(), PING_SECONDS)
+    finally:
+        if handshake.stream is exchange:
+            handshake.stream = None

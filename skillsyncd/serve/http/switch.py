@@ -1,0 +1,122 @@
+"""Opens and closes the port as the settings say."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from skillsyncd.calls.pipeline import Pipeline
+from skillsyncd.calls.questions import Questions
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.settings import HttpSettings
+from skillsyncd.records.signal import Signal
+from skillsyncd.serve.mcp.server import McpServer
+from skillsyncd.skills.registry import Registry
+from skillsyncd.store.audit.writer import AuditLog
+from skillsyncd.store.config import Config
+from skillsyncd.store.tokens import Tokens
+from skillsyncd.system.loop import Tasks
+
+if TYPE_CHECKING:
+    from skillsyncd.serve.http.app import App
+    from skillsyncd.serve.http.listener import Listener
+
+Page = Callable[[], Awaitable[tuple[str, bytes]]]
+"""Makes a content type and a body, or raises `Refused`."""
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What is served."""
+
+    mcp: McpServer
+    pipeline: Pipeline
+    registry: Registry
+    questions: Questions
+    audit: AuditLog
+    tokens: Tokens
+
+
+class HttpSwitch:
+    def __init__(self, config: Config, parts: Parts) -> None:
+        self.pages: dict[str, Page] = {}
+        """By path: what any token may GET."""
+        self.problem = ""
+        self.changed: Signal[None] = Signal()
+        self._config = config
+        self._parts = parts
+        self._overrides: dict[str, Any] = {}
+        self._app: App | None = None
+        self._listener: Listener | None = None
+        self._turn = asyncio.Lock()
+        self._tasks = Tasks()
+        self._closed = False
+        config.changed.connect(lambda _: self._tasks.start(self.follow_settings()))
+
+    @property
+    def url(self) -> str:
+        return self._listener.url if self._listener else ""
+
+    async def follow_settings(self) -> None:
+        async with self._turn:
+            before = self.url, self.problem
+            try:
+                await self._apply(self._wanted())
+                self.problem = ""
+            except Refused as refusal:
+                await self._apply(HttpSettings())
+                self.problem = f"HTTP is off: {refusal}"
+            if before != (self.url, self.problem):
+                logger.info(self.problem or (f"serving HTTP at {self.url}" if self.url else "HTTP is off"))
+                self.changed.emit(None)
+
+    @asynccontextmanager
+    async def overridden(self, settings: dict[str, Any]) -> AsyncIterator[None]:
+        if self._overrides:
+            raise Refused(f"`skillsyncd serve` is running already, at {self.url}: end that one first.")
+        self._overrides = settings
+        try:
+            self._wanted()  # a mistake in them leaves the port of config.toml open
+            await self.follow_settings()
+            if self.problem:
+                raise Refused(self.problem)
+            yield
+        finally:
+            self._overrides = {}
+            self._tasks.start(self.follow_settings())
+
+    async def close(self) -> None:
+        self._closed = True
+        await self.follow_settings()
+
+    def _wanted(self) -> HttpSettings:
+        if self._closed:
+            return HttpSettings()
+        settings = self._config.settings.http
+        try:
+            return (
+                msgspec.convert(msgspec.to_builtins(settings) | self._overrides, HttpSettings)
+                if self._overrides
+                else settings
+            )
+        except msgspec.ValidationError as error:
+            raise Refused(f"{error}.") from None
+
+    async def _apply(self, settings: HttpSettings) -> None:
+        if self._listener and not self._listener.fits(settings):
+            listener, self._listener = self._listener, None
+            await listener.close()
+        if settings.listen == "":
+            return
+        from skillsyncd.serve.http.app import App
+        from skillsyncd.serve.http.listener import Listener
+
+        self._app = self._app or App(self._parts, self.pages)
+        listener = self._listener = self._listener or Listener(self._app, settings, self._config.path.parent)
+        self._app.configure(settings, listener.url)
+        await listener.open()
