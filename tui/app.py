@@ -26,6 +26,8 @@ from tui.widgets.banner import Banner
 from tui.widgets.key_bar import KeyBar
 from tui.widgets.top_bar import TopBar
 
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+
 
 class Tui(App[object]):
     TITLE = "skillsyncd"
@@ -118,6 +120,11 @@ class Tui(App[object]):
     async def action_start_daemon(self) -> None:
         await self.link.keep()
 
+    def _set_terminal_title(self, waiting: int) -> None:
+        """It shows in a tab that is out of sight."""
+        if self._driver:
+            self._driver.write(f"\x1b]2;{f'({waiting}) waiting - ' if waiting else ''}skillsyncd\x07")
+
     def _keep_theme(self) -> None:
         if self.theme != (self.preferences.theme or DARK.name):
             self.preferences.theme = self.theme
@@ -139,6 +146,7 @@ class Tui(App[object]):
             questions = self.link.questions
             new = [each for each in questions if each.nonce not in self._announced and each.client != "tui"]
             self._announced = {each.nonce for each in questions}
+            self._set_terminal_title(len(questions))
             if new:
                 self.bell()
                 if self.screen.is_modal:  # the banner is dimmed behind it
@@ -147,5 +155,9 @@ class Tui(App[object]):
 
 def run_tui() -> int:
     app = Tui()
-    app.run()
+    print(_SAVE_TITLE, end="", flush=True)
+    try:
+        app.run()
+    finally:
+        print(_RESTORE_TITLE, end="", flush=True)
     return app.return_code or 0

@@ -43,10 +43,14 @@ class History:
             self.calls, self.behind = dict(sorted(self.calls.items())[:KEPT]), True
         return len(page.calls)
 
-    async def read_newer(self) -> None:
+    async def read_newer(self, *, may_jump: bool) -> None:
+        """If there is a gap between these calls and the newest, it either jumps to the newest or stays behind."""
         self.behind = False
         page = await self._link.ask(QueryLog(self.wanted, 0, PAGE))
-        if page.next_before > max(self.calls, default=0) + 1 and len(page.calls) == PAGE:  # there is a gap below it
+        if page.next_before > max(self.calls, default=0) + 1 and len(page.calls) == PAGE:
+            if not may_jump:
+                self.behind = True
+                return
             self.calls, self._before = {}, page.next_before
         self.calls = {at: each for at, each in self.calls.items() if at < page.next_before}
         self.calls.update((each.id, each) for each in page.calls)

@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from skillsyncd.control.activity import ActivityChanged, WorkerUsage
+from skillsyncd.control.calls import QuestionsChanged
 from skillsyncd.control.daemon import ClientInfo, StatusChanged
 from skillsyncd.control.protocol import Event
 from tui.attempts import fetch
@@ -16,6 +17,7 @@ from tui.text.overview import alerts, daemon_in_brief
 from tui.text.units import brief_moment, count, duration, meter, size
 from tui.widgets.call_list import CallList
 from tui.widgets.plot import Plot, Series
+from tui.widgets.question_card import question_lines
 from tui.widgets.reader import Reader
 from tui.widgets.rows import Column, Rows
 from tui.widgets.toned import literal
@@ -59,13 +61,15 @@ class Overview(Pane):
         self._clients = Rows("Clients", _CLIENTS, lambda each: each.since, empty="None is connected.", id="clients")
         self._workers = Rows("Workers", _WORKERS, lambda each: each.pid, empty="All are at rest.", id="workers")
         self._calls = CallList(link, "Latest calls")
+        self._preview = Reader(title="Waiting for you", id="preview")
+        self._preview.border_subtitle = literal("a to answer")
         self._drawn = 0.0
 
     def compose(self) -> ComposeResult:
         yield self._alerts
         yield Horizontal(self._rate, self._latency, self._errors, id="plots")
         yield Horizontal(self._daemon, Vertical(self._clients, self._workers, id="others"), id="state")
-        yield self._calls
+        yield Horizontal(self._calls, self._preview, id="latest")
 
     def take_focus(self) -> None:
         self.screen.set_focus(None)
@@ -73,6 +77,7 @@ class Overview(Pane):
     def catch_up(self) -> None:
         self._show_status()
         self._show_activity()
+        self._show_question()
         self._calls.catch_up()
         self._bring_up_to_now()
 
@@ -82,7 +87,9 @@ class Overview(Pane):
         elif isinstance(event, ActivityChanged) and int(event.activity.time) != self._drawn:
             self._drawn = int(event.activity.time)  # the figures are of whole seconds
             self._show_activity()
-        if self._calls.display:
+        elif isinstance(event, QuestionsChanged):
+            self._show_question()
+        if self._calls.size:
             self._calls.hear(event)
 
     def on_resize(self) -> None:
@@ -103,6 +110,11 @@ class Overview(Pane):
         self._daemon.border_subtitle = literal(f"skillsyncd {status.version}" if status else "")
         self._clients.show(sorted(status.clients, key=lambda each: each.since) if status else [])
         self._show_alerts()
+
+    def _show_question(self) -> None:
+        questions = self.link.questions
+        self._preview.set_class(not questions, "-empty")
+        self._preview.show(question_lines(questions[0]) if questions else ())
 
     def _show_alerts(self) -> None:
         lines = alerts(self.link.status, self.link.activity.window)

@@ -43,7 +43,7 @@ def progress(call: RunningCall | CallProgress) -> Line:
     if not (call.done is not None and call.total):
         return ((f"{call.done:g} " if call.done else "", "accent"), message) if call.done or call.message else ()
     filled, empty = meter(call.done / call.total, 10)
-    return ((filled, "accent"), (empty, "rule"), (f" {call.done / call.total:.0%} ", "accent"), message)
+    return ((f"{call.done / call.total:.0%} {filled}", "accent"), (f"{empty} ", "rule"), message)
 
 
 def result_lines(text: str) -> list[Line]:

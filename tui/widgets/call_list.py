@@ -36,13 +36,13 @@ def _gist(row: Listed) -> Line:
 
 
 _COLUMNS: list[Column[Listed]] = [
-    Column("Call", lambda row: line(str(row.call.id), "faint"), 7, needs=104, right=True),
+    Column("Call", lambda row: line(str(row.call.id), "faint"), 4, needs=86, right=True, most=10),
     Column("Time", lambda row: line(brief_moment(row.call.time), "muted"), 8),
-    Column("Tool", _tool, 16, grow=1),
-    Column("Client", lambda row: line(row.call.client), 11, grow=1, needs=56),
-    Column("Status", lambda row: (status_mark(row.call.status),), 11),
+    Column("Tool", _tool, 10, most=20),
+    Column("Client", lambda row: line(row.call.client), 6, needs=64, most=15),
+    Column("Status", lambda row: (status_mark(row.call.status),), 9, most=13),
     Column("Took", _took, 7, right=True),
-    Column("Arguments", _gist, 8, grow=6, needs=70),
+    Column("Arguments", _gist, 4, grow=1),
 ]
 
 
@@ -66,7 +66,6 @@ class CallList(Rows[Listed]):
         if not self._link.status:
             self._redraw(follow=False)
         elif self._history.calls and not self._following:
-            self._history.behind = True
             self._reread()
         else:
             self.search(self._history.wanted)
@@ -101,9 +100,10 @@ class CallList(Rows[Listed]):
 
     @fetch
     async def _reread(self) -> None:
+        await self._history.read_newer(may_jump=False)
         if self.current:
             await self._history.read_again(self.current.call.id)
-            self._redraw(follow=False)
+        self._redraw(follow=False)
 
     def _redraw_soon(self) -> None:
         self._due = True
@@ -118,7 +118,7 @@ class CallList(Rows[Listed]):
             while self._due and self._link.status:
                 self._due, began = False, time.monotonic()
                 if self._history.behind and self._following:
-                    await self._history.read_newer()
+                    await self._history.read_newer(may_jump=True)
                 rest = max(_FRAME_SECONDS, min(10 * (time.monotonic() - began), 2))
                 self._redraw(follow=self._following)
                 await asyncio.sleep(rest)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tui.widgets.bar import Bar, Label
+from tui.widgets.toned import width_of
 
 
 class KeyBar(Bar):
@@ -17,7 +18,11 @@ class KeyBar(Bar):
                 key = self.app.get_key_display(binding)
                 label: Label = (((f" {key}", "accent"), (f" {binding.description} ", "muted")), binding.key)
                 (general if node is self.app else own).setdefault(binding.action, label)
-        return list(own.values()), list(general.values())[: 1 if self.size.width < 110 else None]
+        ranks = {"ctrl+s": -1, "escape": 1}  # a form's own key first, and the way out last
+        left = sorted(own.values(), key=lambda label: ranks.get(label[1], 0))
+        right = list(general.values())
+        fits = sum(width_of(spans) for spans, _ in (*left, *right)) <= self.size.width
+        return left, right if fits else right[:1]
 
     async def activate(self, action: str) -> None:
         self.app.simulate_key(action)

@@ -11,7 +11,7 @@ from skillsyncd.records.questions import Answer, Question, Remember
 from tui.attempts import attempt, say
 from tui.link import Link
 from tui.text.lines import BLANK, Line, diff_lines, json_lines, line, paragraph, section
-from tui.text.units import countdown
+from tui.text.units import count, countdown
 from tui.widgets.reader import Reader
 from tui.widgets.toned import literal
 
@@ -63,7 +63,7 @@ class QuestionCard(Reader):
         elif self._clock and not question:
             self._clock.stop()
             self._clock = None
-        self._tick()
+        self.call_after_refresh(self._tick)
 
     def unsettle(self) -> None:
         self._settled = time.monotonic() + SETTLE_SECONDS
@@ -104,6 +104,7 @@ class QuestionCard(Reader):
 
     def on_mount(self) -> None:
         self.watch(self.app, "app_focus", self.unsettle, init=False)
+        self.watch(self, "scroll_y", self._tick, init=False)
 
     def _meant(self) -> Question | None:
         if time.monotonic() >= self._settled:
@@ -120,4 +121,6 @@ class QuestionCard(Reader):
         say(self, f"{'Approved' if answer.approve else 'Denied'} {question.tool} (call {question.id}).")
 
     def _tick(self) -> None:
-        self.border_subtitle = literal(f"{countdown(self.question.expires)} left" if self.question else "")
+        below = int(self.max_scroll_y - self.scroll_y)
+        more = f"↓ {count(below, 'more line')} · " if below > 0 else ""
+        self.border_subtitle = literal(f"{more}{countdown(self.question.expires)} left" if self.question else "")

@@ -1,7 +1,7 @@
 """A table with a cursor. It draws only the rows in view, and fits its columns to the width."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from rich.style import Style
@@ -13,9 +13,10 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from tui.text.lines import BLANK, Line, Span, line
-from tui.widgets.toned import Toned, fitted, literal
+from tui.widgets.toned import Toned, fitted, literal, width_of
 
 T = TypeVar("T")
+_MEASURED = 100
 _GAP: Span = ("  ", "plain")
 
 
@@ -29,6 +30,8 @@ class Column(Generic[T]):
     needs: int = 0
     """It is left out of a table narrower than this."""
     right: bool = False
+    most: int = 0
+    """It widens up to this to fit its cells, and then stays so, or a live table would never stand still."""
 
 
 class Rows(Toned, ScrollView, Generic[T], can_focus=True):
@@ -61,7 +64,7 @@ class Rows(Toned, ScrollView, Generic[T], can_focus=True):
         self.items: Sequence[T] = ()
         self.cursor = 0
         self.empty = empty
-        self._columns = columns
+        self._columns = list(columns)
         self._key = key
         self._top = 1 if any(column.title for column in columns) else 0
 
@@ -73,6 +76,7 @@ class Rows(Toned, ScrollView, Generic[T], can_focus=True):
         """The cursor stays on its item, and that stays where it is on the screen; with `follow`, both go to the top."""
         was, current = self.cursor, self.current
         self.items = items
+        self._widen(items[:_MEASURED])
         self.virtual_size = Size(0, len(items) + self._top)
         if follow or current is None:
             self.cursor = 0
@@ -89,6 +93,7 @@ class Rows(Toned, ScrollView, Generic[T], can_focus=True):
         self.cursor = max(min(index, len(self.items) - 1), 0)
         first = min(max(self.scroll_offset.y, self.cursor - self._page + 1), self.cursor)
         self.scroll_to(y=first, animate=False, immediate=True)
+        self._widen(self.items[first : first + self._page])
         self.refresh()
         self.post_message(self.Moved(self))
 
@@ -135,6 +140,12 @@ class Rows(Toned, ScrollView, Generic[T], can_focus=True):
     @property
     def _page(self) -> int:
         return max(self.size.height - self._top, 1)
+
+    def _widen(self, items: Sequence[T]) -> None:
+        for at, column in enumerate(self._columns):
+            if column.width < column.most:
+                widest = max((width_of(column.cell(each)) for each in items), default=0)
+                self._columns[at] = replace(column, width=min(max(widest, column.width), column.most))
 
     def _row(self, cell: Callable[[Column[T]], Line]) -> Line:
         width = self.size.width - 2
