@@ -63,6 +63,8 @@ class Call:
     """It came back early, for its door to ask `question` and then resume it."""
     held_as = 0
     """The id under which it is held: its own, or that of the call it repeats."""
+    replays = 0
+    """The past call that it runs again. No earlier answer, the user's or a cached one, stands for it."""
     dismissed = False
     """The client's dialog closed without an answer from the user, so waiting for it is pointless."""
     running: "asyncio.Future[Outcome] | None" = None

@@ -14,6 +14,7 @@ from skillsyncd.calls.limits import Limits
 from skillsyncd.calls.policy import CALL_TOOL, find_tool, permit, unwrap
 from skillsyncd.calls.recording import audit_row
 from skillsyncd.calls.shaping import LongResults, masked
+from skillsyncd.calls.toolkits import may_use, within_limit
 from skillsyncd.records.failures import RETRYABLE, Failure
 from skillsyncd.records.outcome import Invocation, Outcome
 from skillsyncd.records.signal import Signal
@@ -59,16 +60,16 @@ class Pipeline:
             if tool is None or registry.loading:
                 tool = await find_tool(registry, call.name)
             call.tool = tool
+            permit(tool, caller)
             if (arguments := checked(tool, call.arguments)) is not call.arguments:
                 call.arguments, call.encoded = arguments, _encode(arguments)
-            permit(tool, caller)
             if self._audit.problem and self._audit.overflowing:
                 await self._audit.commit()
             if not tool.direct:
                 outcome = await self._jobs.submit(call, partial(self._limits.admit, tool, caller))
             else:
                 self._limits.admit(tool, caller)
-                if tool.spec.cache and (kept := self._cache.get(tool, call.encoded)):
+                if tool.spec.cache and not call.replays and (kept := self._cache.get(tool, call.encoded)):
                     return self._finish(call, kept, cached=True)
                 invocation = Invocation(call.id, "call", call.name, arguments)
                 call.running = asyncio.ensure_future(tool.executor.run(invocation, tool.timeout, call, write=False))
@@ -92,9 +93,9 @@ class Pipeline:
     async def resume(self, call: Call, call_id: int) -> Outcome:
         """Go on waiting for a held or long call, as that call: after its door has asked, or under its handle."""
         job = self._jobs.by_id.get(call_id)
-        if job is None:
+        if job is None or (job.call.tool and not may_use(job.call.tool, call.caller)):
             past = await AuditReader(self._audit).call(call_id)
-            if past is None or past.client != call.caller.name:
+            if job or past is None or past.client != call.caller.name:
                 return Outcome(f"Call {call_id} is not waiting or running: send the call again.", code="unavailable")
             note = f"Call {call_id} was over already; this is what the audit log has of it. Nothing was run again."
             code = past.status if past.status in RETRYABLE else None
@@ -119,11 +120,12 @@ class Pipeline:
 
     def offered_to(self, caller: Caller) -> list[Tool]:
         tools = self._registry.snapshot.tools.values()
-        return [
+        offered = [
             tool
             for tool in tools
             if tool.spec.listed and (tool.name == CALL_TOOL or not (caller.read_only and tool.write))
         ]
+        return within_limit([tool for tool in offered if may_use(tool, caller)], caller)
 
     def _finish(self, call: Call, outcome: Outcome, **particulars: Any) -> Outcome:
         if call.tool and call.tool.skill.secret_names:

@@ -6,6 +6,7 @@ import time
 import msgspec
 
 from skillsyncd.calls.call import Call, Caller
+from skillsyncd.calls.toolkits import may_use, outside_toolkit
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.settings import Settings
 from skillsyncd.skills.registry import Registry
@@ -55,6 +56,8 @@ def _why_not(registry: Registry, name: str) -> Failure:
 
 
 def permit(tool: Tool, caller: Caller) -> None:
+    if (caller.toolkit or tool.skill.settings.clients) and not may_use(tool, caller):
+        raise outside_toolkit(tool.name, caller, tool.skill.settings)
     if tool.confirm == "deny":
         raise Failure("denied", f"The user has ruled out {tool.name} in config.toml: do not try it again.")
     if caller.read_only and tool.write:

@@ -7,6 +7,7 @@ import msgspec
 from skillsyncd.calls.call import Call, Caller
 from skillsyncd.calls.recording import audit_row
 from skillsyncd.calls.shaping import masked
+from skillsyncd.calls.toolkits import may_read, outside_toolkit
 from skillsyncd.records.description import ToolSpec
 from skillsyncd.records.outcome import Invocation, Outcome
 from skillsyncd.skills.served import Skill, Tool
@@ -25,7 +26,9 @@ async def read(
     tool = call.tool = Tool(ToolSpec(call.name, "", {}, read_only=True), skill)
     call.id, call.encoded = audit.next_id(), msgspec.json.encode(arguments)
     outcome = Outcome(needs=skill.wants.access)
-    if not skill.wants:
+    if not may_read(skill, caller):
+        outcome = Outcome.of(outside_toolkit(f"The skill {skill.name}", caller, skill.settings))
+    elif not skill.wants:
         outcome = await tool.executor.run(Invocation(call.id, kind, name, arguments), tool.timeout, call, write=False)
     if outcome.needs is not None:
         advice = f"the user can run `skillsyncd grant {skill.name}`, or add it to config.toml"

@@ -75,7 +75,7 @@ class Runner:
         return None
 
     def _approved_in_advance(self, job: Job, tool: Tool, plan: Plan) -> bool:
-        if plan.always_ask or tool.spec.always_ask:
+        if plan.always_ask or tool.spec.always_ask or job.call.replays:
             return False
         if tool.confirm == "never":
             approver: str | None = 'confirm = "never"'

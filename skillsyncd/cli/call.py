@@ -46,12 +46,12 @@ def call(parser: argparse.ArgumentParser) -> Run:
     return run
 
 
-def call_and_ask(control: Control, tool: str, arguments: dict[str, Any]) -> CallReply:
+def call_and_ask(control: Control, tool: str, arguments: dict[str, Any], replays: int = 0) -> CallReply:
     """At a terminal this client can ask the user itself, and shows progress."""
     asks = sys.stdin.isatty() and sys.stderr.isatty()
     if sys.stderr.isatty():
         control.on_event = _show_progress
-    reply = control.ask(CallTool(CLIENT, tool, arguments, asks))
+    reply = control.ask(CallTool(CLIENT, tool, arguments, asks, replays))
     while reply.question:
         answer_at_terminal(control, reply.question, otherwise_deny=True)
         reply = control.ask(ResumeCall(CLIENT, reply.id, asks))

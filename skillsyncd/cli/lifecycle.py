@@ -14,7 +14,8 @@ from skillsyncd.records.failures import Refused
 def mcp(parser: argparse.ArgumentParser) -> Run:
     from skillsyncd.bridge import run_bridge
 
-    return lambda _: run_bridge()
+    parser.add_argument("--toolkit", default="", metavar="NAME", help="give this client only that toolkit's tools")
+    return lambda options: run_bridge(options.toolkit)
 
 
 def start(parser: argparse.ArgumentParser) -> Run:

@@ -32,6 +32,7 @@ class CallTool(Request[CallReply], frozen=True):
     name: str
     arguments: Any
     ask: bool = False
+    replays: int = 0
 
 
 class ResumeCall(Request[CallReply], frozen=True):

@@ -1,6 +1,7 @@
 """The contents of config.toml."""
 
 import re
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -26,6 +27,8 @@ class SkillSettings(Permissions, frozen=True, forbid_unknown_fields=True):
     declined: Permissions = Permissions()
     """What the user has refused, and is not asked again."""
     settings: dict[str, Any] = {}
+    canary: Annotated[float, Meta(ge=0, le=100)] = 0
+    """The percentage of read-only calls on which a new version is tried before it serves."""
 
 
 class RateLimited(Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,10 +43,23 @@ class ToolSettings(RateLimited, frozen=True, forbid_unknown_fields=True):
     confirm: Literal["ask", "never", "deny"] | None = None
     timeout: Seconds | None = None
     enabled: bool = True
+    rating: Annotated[int, Meta(ge=1, le=5)] | None = None
+    rating_note: Annotated[str, Meta(max_length=500)] = ""
 
 
 class ClientSettings(RateLimited, frozen=True, forbid_unknown_fields=True):
     result_limit: Annotated[int, Meta(ge=1000)] | None = None
+    toolkit: str = ""
+    tool_limit: Annotated[int, Meta(ge=2)] | None = None
+
+
+class Toolkit(Struct, frozen=True, forbid_unknown_fields=True):
+    skills: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    """Names, or patterns such as `jira_*`."""
+
+    def holds(self, skill: str, tool: str = "") -> bool:
+        return skill in self.skills or (bool(tool) and any(fnmatchcase(tool, each) for each in self.tools))
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -55,6 +71,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     skills: dict[str, SkillSettings] = {}
     tools: dict[str, ToolSettings] = {}
     clients: dict[str, ClientSettings] = {}
+    toolkits: dict[str, Toolkit] = {}
+    indexes: tuple[str, ...] = ()
     standing: tuple[Standing, ...] = ()
 
     def skill(self, name: str) -> SkillSettings:

@@ -15,6 +15,7 @@ from skillsyncd.records.description import Description, LoadError, Problem
 from skillsyncd.records.manifest import Manifest
 from skillsyncd.records.settings import Settings
 from skillsyncd.records.signal import Signal
+from skillsyncd.skills.canary import Trial, comparable
 from skillsyncd.skills.registry import CORE, Registry
 from skillsyncd.skills.served import Skill
 from skillsyncd.skills.sources import Source, find_skill, read_source, skill_names
@@ -119,12 +120,12 @@ class Loader:
                 not again
                 and skill.version
                 and skill.version.digest == source.digest
-                and not (skill.problem or skill.loading)
+                and not (skill.problem or skill.loading or skill.trial)
             ):
                 return skill
             known = None if again else self._versions.find(name, source.digest)
             if known and known.release == __version__ and known.builtin == skill.builtin:
-                return self._serving(skill, known)
+                return self._arrived(skill, known)
             manifest = self._kinds[source.marker].manifest(source)
         except LoadError as error:
             self._abandon(name)
@@ -174,7 +175,7 @@ class Loader:
             version = msgspec.structs.replace(version, description=await self._describe(skill, source, executor))
             self._versions.keep(name, version)
             current = self._registry.snapshot.skills[name]
-            serving = self._serving(replace(current, deployment=deployment, executor=executor), version)
+            serving = self._arrived(replace(current, deployment=deployment, executor=executor), version)
             logger.info("%s is loaded as %s", name, version.label)
         except (LoadError, OSError) as error:
             problem = error.problem if isinstance(error, LoadError) else Problem(f"it cannot be stored: {error}")
@@ -215,6 +216,27 @@ class Loader:
         may_write = bool(grant.write) and version.description.writes
         return Deployment(name, folder / version.entry, version.manifest, grant, may_write)
 
+    def _arrived(self, skill: Skill, version: Version) -> Skill:
+        """The file's version serves at once, unless the user wants new versions tried first."""
+        name, digest = skill.name, version.digest
+        stable = self._versions.last_good(name) if skill.grant.canary and not version.builtin else None
+        tools = comparable(stable.description, version.description) if stable and not stable.builtin else None
+        trial, skill = skill.trial, replace(skill, trial=None)
+        if not (stable and tools) or stable.digest == digest:
+            return self._serving(skill, version)
+        skill = replace(self._serving(skill, stable), manifest=version.manifest)
+        if reason := self._versions.rejection(name, digest):
+            advice = f"save a fix, or overrule that with `skillsyncd canary {name} promote`"
+            return self._failed(skill, Problem(f"this version was rolled back ({reason}): {advice}", str(skill.path)))
+
+        def conclude(promote: bool, reason: str) -> None:
+            self._versions.conclude_trial(name, digest, promote=promote, reason=reason)
+            self.refresh([name])
+
+        if not trial or (trial.candidate.label, trial.candidate.grant) != (version.label, skill.grant):
+            trial = Trial(self._deployed(replace(skill, version=version)), tools, conclude)
+        return replace(skill, trial=trial)
+
     def _serving(self, skill: Skill, version: Version) -> Skill:
         self._versions.mark_serving(skill.name, version.digest)
         loaded = replace(skill, version=version, manifest=version.manifest, problem=None, loading=False)
@@ -230,7 +252,7 @@ class Loader:
     def _failed(self, skill: Skill, problem: Problem) -> Skill:
         if problem != skill.problem:
             logger.warning("%s did not load: %s", skill.name, problem)
-        return replace(skill, problem=problem, loading=False)
+        return replace(skill, problem=problem, loading=False, trial=None)
 
     def _apply_settings(self, settings: Settings) -> None:
         skills = [each for each in self._registry.snapshot.skills.values() if each.name != CORE]
@@ -248,3 +270,6 @@ class Loader:
             old = before[name].executor if name in before else None
             if old and not (name in after and after[name].executor is old):
                 old.rest()
+            trial = before[name].trial if name in before else None
+            if trial and not (name in after and after[name].trial is trial):
+                trial.close()

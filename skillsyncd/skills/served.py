@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import jsonschema_rs
 
@@ -16,6 +16,9 @@ from skillsyncd.records.settings import Settings, SkillSettings, parse_rate
 from skillsyncd.skills.schemas import portable_input, portable_output
 from skillsyncd.skills.versions import Version
 from skillsyncd.store.secrets import Secrets
+
+if TYPE_CHECKING:
+    from skillsyncd.skills.canary import Trial
 
 State = Literal["ready", "loading", "error", "needs_grant", "needs_setup", "disabled"]
 _FLAT = ("string", "integer", "number", "boolean")
@@ -41,6 +44,8 @@ class Skill:
     """Of the file, even if that has not loaded."""
     problem: Problem | None = None
     loading: bool = False
+    trial: "Trial | None" = None
+    """The file's version, while it is a canary."""
 
     @property
     def grant(self) -> SkillSettings:
@@ -117,7 +122,7 @@ class Tool:
         self.spec = spec
         self.name = spec.name
         self.skill = skill
-        self.executor = skill.executor
+        self.executor: Executor = skill.trial.executor_for(spec, skill.executor) if skill.trial else skill.executor
         self.write = not spec.read_only
         self.enabled = settings.enabled
         self.confirm = settings.confirm or ("ask" if self.write else "never")
@@ -128,6 +133,11 @@ class Tool:
         self.asks = self.confirm == "ask" or spec.always_ask
         self.direct = not (self.write or self.asks or skill.wants or self.timeout > PATIENCE_SECONDS)
         """It can be run at once, and is over before a client gives up."""
+
+    @cached_property
+    def toolkits(self) -> frozenset[str]:
+        defined = self.skill.settings.toolkits.items()
+        return frozenset(name for name, each in defined if each.holds(self.skill.name, self.name))
 
     @cached_property
     def validator(self) -> Any:

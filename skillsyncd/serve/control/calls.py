@@ -54,6 +54,7 @@ def serve_calls(control: ControlServer, pipeline: Pipeline, jobs: Jobs, undoing:
         call = Call(
             Caller(request.client, whole_results=True), request.name, request.arguments, _ControlDoor(request.ask)
         )
+        call.replays = request.replays
         return reply(call, await pipeline.call(call))
 
     @control.handle

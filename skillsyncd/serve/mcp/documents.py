@@ -7,6 +7,7 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
 
 from skillsyncd.calls.reading import read
+from skillsyncd.calls.toolkits import may_read
 from skillsyncd.records.description import ResourceSpec
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.serve.mcp.paging import page_of
@@ -25,14 +26,15 @@ class Documents:
         self._audit = audit
 
     async def list_resources(self, ctx: Context, params: types.PaginatedRequestParams) -> Result:
-        return await self._resources("resources", "uri", params.cursor, templates=False)
+        return await self._resources(ctx, "resources", "uri", params.cursor, templates=False)
 
     async def list_templates(self, ctx: Context, params: types.PaginatedRequestParams) -> Result:
-        return await self._resources("resourceTemplates", "uriTemplate", params.cursor, templates=True)
+        return await self._resources(ctx, "resourceTemplates", "uriTemplate", params.cursor, templates=True)
 
-    async def _resources(self, key: str, uri_key: str, cursor: str | None, *, templates: bool) -> Result:
+    async def _resources(self, ctx: Context, key: str, uri_key: str, cursor: str | None, *, templates: bool) -> Result:
         await self._registry.settled()
-        specs = [spec for spec, _ in self._registry.snapshot.resources.values() if spec.is_template == templates]
+        caller, served = ctx.lifespan_context.caller, self._registry.snapshot.resources.values()
+        specs = [spec for spec, skill in served if spec.is_template == templates and may_read(skill, caller)]
         page, more = page_of(specs, cursor)
         entries = [
             {uri_key: each.uri, "name": each.name, "description": each.description, "mimeType": each.mime_type}
@@ -80,7 +82,8 @@ class Documents:
 
     async def list_prompts(self, ctx: Context, params: types.PaginatedRequestParams) -> Result:
         await self._registry.settled()
-        page, more = page_of([spec for spec, _ in self._registry.snapshot.prompts.values()], params.cursor)
+        caller, served = ctx.lifespan_context.caller, self._registry.snapshot.prompts.values()
+        page, more = page_of([spec for spec, skill in served if may_read(skill, caller)], params.cursor)
         prompts = [
             {"name": each.name, "description": each.description, "arguments": _arguments(each.schema)} for each in page
         ]

@@ -68,6 +68,9 @@ class McpServer:
     def publish(self, event: ServerEvent) -> None:
         self._tasks.start(self.bus.publish(event))
 
+    def announce_everything(self) -> None:
+        self._announce(Change(frozenset(), tools=True, resources=True, prompts=True))
+
     def _announce(self, change: Change) -> None:
         for changed, event in (
             (change.tools, ToolsListChanged()),
