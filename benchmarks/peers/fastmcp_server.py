@@ -1,0 +1,10 @@
+from fastmcp import FastMCP
+from tools import add, filler, length
+
+mcp = FastMCP("peer")
+mcp.tool(add)
+mcp.tool(length)
+mcp.tool(filler, output_schema=None)  # at its best: otherwise it sends the text twice
+
+if __name__ == "__main__":
+    mcp.run(show_banner=False, log_level="ERROR")
