@@ -1,0 +1,68 @@
+"""A worker's side of calling other tools."""
+
+import asyncio
+import base64
+import itertools
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote
+
+import pydantic_core
+
+from skillsyncd.authoring.errors import ToolError
+from skillsyncd.authoring.values import File, Image
+from skillsyncd.executors.runtime.messages import InnerCall, InnerCancel, Message
+from skillsyncd.records.outcome import Outcome
+from skillsyncd.system.channel import MESSAGE_LIMIT
+
+
+def as_json_object(values: dict[str, Any], what: str, limit: int) -> dict[str, Any]:
+    """Paths, dates, dataclasses and models are welcome, as they are in a result."""
+    try:
+        encoded = pydantic_core.to_json(values, inf_nan_mode="null")
+    except ValueError as error:
+        raise ToolError(f"{what} must be JSON: {error}.") from None
+    if len(encoded) > limit:
+        raise ToolError(f"{what} are over the limit of {limit >> 10:,} KB: pass a file's path instead.")
+    return dict(pydantic_core.from_json(encoded))
+
+
+class InnerCalls:
+    def __init__(self, send: Callable[[Message], None]) -> None:
+        self._send = send
+        self._numbers = itertools.count(1)
+        # Not the loop's futures: a sync tool calls from its own thread, with asyncio.run().
+        self._waiting: dict[int, Future[Outcome]] = {}
+
+    async def call(self, outer: int, tool: str, arguments: dict[str, Any]) -> Any:
+        arguments = as_json_object(arguments, f"The arguments of {tool}", MESSAGE_LIMIT - 1024)
+        number = next(self._numbers)
+        answer = self._waiting[number] = Future()
+        try:
+            self._send(InnerCall(outer, number, str(tool)[:200], arguments))
+            outcome = await asyncio.wrap_future(answer)
+        except asyncio.CancelledError:
+            self._send(InnerCancel(number))
+            raise
+        finally:
+            del self._waiting[number]
+        if outcome.code:
+            raise ToolError(f"{tool}: {outcome.text}", code=outcome.code)  # type: ignore[arg-type]
+        if outcome.blocks:
+            return [*filter(None, [outcome.text]), *map(_media, outcome.blocks)]
+        return outcome.value
+
+    def answered(self, number: int, outcome: Outcome) -> None:
+        with suppress(KeyError, InvalidStateError):
+            self._waiting[number].set_result(outcome)
+
+
+def _media(block: dict[str, Any]) -> Any:
+    if "data" in block:
+        return Image(base64.b64decode(block["data"]), block["mimeType"])
+    if resource := block.get("resource"):
+        data = resource["text"] if "text" in resource else base64.b64decode(resource["blob"])
+        return File(unquote(resource["uri"].rpartition("/")[2]), data, resource.get("mimeType", File.mime_type))
+    return block

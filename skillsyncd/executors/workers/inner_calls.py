@@ -1,0 +1,62 @@
+"""The daemon's side of a worker's calls to other tools."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import msgspec
+
+from skillsyncd.executors.interface import Observer
+from skillsyncd.executors.runtime.messages import InnerCall, InnerDone
+from skillsyncd.records.outcome import Outcome
+from skillsyncd.system.channel import MESSAGE_LIMIT
+from skillsyncd.system.loop import Tasks
+
+_TOO_LARGE = Outcome("It ran, but its result is over the limit of 32 MB: ask for less at a time.", code="tool_error")
+
+
+class Composer(Protocol):
+    """What an observer has as `composition` while its call may make calls."""
+
+    @property
+    def stalled(self) -> bool: ...
+    async def call(self, name: str, arguments: dict[str, Any]) -> Outcome: ...
+
+
+def composer_of(observer: Observer | None) -> Composer | None:
+    return getattr(observer, "composition", None)
+
+
+class InnerRelay:
+    def __init__(self, skill: str, send: Callable[[bytes], None]) -> None:
+        self._skill = skill
+        self._send = send
+        self._tasks = Tasks()
+        self._running: dict[int, asyncio.Task[None]] = {}
+
+    def start(self, message: InnerCall, outer: Observer | None) -> None:
+        if composer := composer_of(outer):
+            task = self._running[message.number] = self._tasks.start(self._relay(message, composer))
+            task.add_done_callback(lambda _: self._running.pop(message.number, None))
+        else:
+            text = (
+                f"Only a running tool or routine may call it, once it is in `calls` in the header of {self._skill} "
+                f"and the user has run `skillsyncd grant {self._skill}`."
+            )
+            self._answer(message, Outcome(text, code="permission_denied"))
+
+    def cancel(self, number: int) -> None:
+        if task := self._running.get(number):
+            task.cancel()
+
+    async def _relay(self, message: InnerCall, composer: Composer) -> None:
+        outcome = Outcome("The call that made it is over.", code="denied")
+        try:
+            outcome = await composer.call(message.name, message.arguments)
+        finally:
+            self._answer(message, outcome)
+
+    def _answer(self, message: InnerCall, outcome: Outcome) -> None:
+        # Another skill's traceback is not this one's to read.
+        line = msgspec.json.encode(InnerDone(message.number, msgspec.structs.replace(outcome, traceback="")))
+        self._send(line if len(line) < MESSAGE_LIMIT else msgspec.json.encode(InnerDone(message.number, _TOO_LARGE)))

@@ -1,0 +1,46 @@
+"""What a skill declares about running by itself, and what sets it off."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+OWN_TRIGGERS = ("cron", "every", "file", "event")
+"""The kinds that the daemon provides. Skills provide the others."""
+EVENT_LIMIT = 256 * 1024
+
+
+class Trigger(Struct, frozen=True):
+    kind: str
+    subject: str
+
+    def __str__(self) -> str:
+        """As it is spelled in a grant."""
+        return f"{self.kind} {self.subject}"
+
+
+class RoutineSpec(Struct, frozen=True, omit_defaults=True):
+    triggers: tuple[Trigger, ...]
+    timezone: str = ""
+    missed: Literal["once", "skip"] = "once"
+    settle: float | None = None
+    file: str = ""
+    """Within the skill's folder."""
+    line: int = 0
+
+
+class Need(Struct, frozen=True):
+    """Something that another skill must provide, and where this one names it."""
+
+    kind: Literal["tool", "trigger"]
+    name: str
+    file: str
+    line: int
+
+
+class Emission(Struct, frozen=True):
+    skill: str
+    call: int
+    """The call, or the listening trigger, that it came from."""
+    event: str
+    """Empty for what a trigger yields."""
+    data: dict[str, Any]
