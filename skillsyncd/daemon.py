@@ -31,6 +31,7 @@ from skillsyncd.records.signal import Signal
 from skillsyncd.serve.control.activity import ActivityFeed
 from skillsyncd.serve.control.answers import serve_answers
 from skillsyncd.serve.control.calls import serve_calls
+from skillsyncd.serve.control.http import serve_http
 from skillsyncd.serve.control.log import serve_log
 from skillsyncd.serve.control.secrets import serve_secrets
 from skillsyncd.serve.control.server import ControlServer
@@ -39,6 +40,7 @@ from skillsyncd.serve.control.skills import serve_skills
 from skillsyncd.serve.control.status import serve_status
 from skillsyncd.serve.desktop import Desktop
 from skillsyncd.serve.entrance import Entrance
+from skillsyncd.serve.http.switch import HttpSwitch, Parts
 from skillsyncd.serve.mcp.server import McpServer
 from skillsyncd.skills.hot_reload import keep_loaded
 from skillsyncd.skills.loader import Kind, Loader
@@ -52,6 +54,7 @@ from skillsyncd.store.config import Config
 from skillsyncd.store.daemon_log import erase_log, log_to
 from skillsyncd.store.locations import Locations
 from skillsyncd.store.secrets import Secrets
+from skillsyncd.store.tokens import Tokens
 from skillsyncd.store.upkeep import clear_leftovers, keep_within_limits
 from skillsyncd.system import native, session_bus
 from skillsyncd.system.launch import STOPPED
@@ -126,6 +129,8 @@ async def _serve(locations: Locations, listener: int) -> None:
         control, desktop, background = ControlServer(), Desktop(questions, config), Tasks()
         mcp = McpServer(pipeline, registry, questions, audit, resource_changed)
         entrance = Entrance(listener, mcp, control, make_way=partial(stop, b""))
+        tokens = Tokens(locations, config)
+        http = HttpSwitch(config, Parts(mcp, pipeline, registry, questions, audit, tokens))
         control.bus_offered.connect(adopt_bus)
         serve_status(
             control,
@@ -134,6 +139,7 @@ async def _serve(locations: Locations, listener: int) -> None:
             questions,
             config,
             locations,
+            http=http,
             problems=lambda: (watcher.problem, audit.problem and f"The audit log cannot be written: {audit.problem}"),
             stop=stop,
         )
@@ -142,6 +148,7 @@ async def _serve(locations: Locations, listener: int) -> None:
         serve_setup(control, registry, config, secrets, workers)
         serve_calls(control, pipeline, jobs, Undoing(registry, jobs, runner, audit))
         serve_answers(control, questions, config, AuditReader(audit))
+        serve_http(control, http, tokens, config, questions, pipeline)
         serve_log(control, audit, partial(erase_log, locations.log))
         closing.push_async_callback(ActivityFeed(control, audit, pipeline, jobs, registry, config).close)
 
@@ -152,6 +159,7 @@ async def _serve(locations: Locations, listener: int) -> None:
         # If the installation is deleted, no client could reach this daemon, and a second one could start.
         watcher.watch("lock", [locations.run / "lock"], lambda _: None if _holds_lock(locations) else stop())
         await jobs.restore(registry.snapshot.tools)
+        await http.follow_settings()
         entrance.open()
         loop.call_later(0.01, processes.prepare)
         background.start(keep_within_limits(locations, config, audit))
@@ -163,6 +171,7 @@ async def _serve(locations: Locations, listener: int) -> None:
             native.unlisten(str(locations.run))
         await jobs.close()
         await asyncio.sleep(0.005)  # the last writes' results go out
+        await http.close()
         entrance.close(word)
         await asyncio.sleep(0.005)  # the calls that were cut off reach the log
         control.flush()

@@ -34,7 +34,7 @@ def refuse_deep_nesting(arguments: Any) -> None:
     raise Failure("invalid_arguments", f"The arguments are nested more than {DEPTH_LIMIT} deep: send flatter ones.")
 
 
-def checked(tool: Tool, arguments: Any) -> dict[str, Any]:
+def checked(tool: Tool, arguments: Any, exact: bool = False) -> dict[str, Any]:
     spec = tool.spec
     if (
         type(arguments) is dict
@@ -44,6 +44,8 @@ def checked(tool: Tool, arguments: Any) -> dict[str, Any]:
     ):
         return arguments
     properties = spec.schema.get("properties", {})
+    if exact:
+        return _valid(tool, arguments, properties)
     arguments = _decoded(arguments, {"object"})
     if isinstance(arguments, dict) and arguments.keys() == {"arguments"} and "arguments" not in properties:
         arguments = _decoded(arguments["arguments"] or {}, {"object"})
@@ -52,6 +54,10 @@ def checked(tool: Tool, arguments: Any) -> dict[str, Any]:
     renamed = {alias: name for alias, name in spec.aliases.items() if name not in arguments and alias not in properties}
     arguments = coerced({renamed.get(key, key): value for key, value in arguments.items()}, spec.schema)
     refuse_deep_nesting(arguments)
+    return _valid(tool, arguments, properties)
+
+
+def _valid(tool: Tool, arguments: Any, properties: dict[str, Any]) -> dict[str, Any]:
     if faults := [_fault(each, properties) for each in islice(tool.validator.iter_errors(arguments), _SHOWN_FAULTS)]:
         raise Failure("invalid_arguments", f"{'; '.join(faults)}.")
     return dict(arguments)

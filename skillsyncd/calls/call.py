@@ -30,6 +30,8 @@ class Caller:
     """It waits for a held call however long that takes."""
     unattended: bool = False
     """Only standing answers given to this very caller speak for it."""
+    remote: bool = False
+    """It comes over HTTP: it is never asked for an approval, and can wait for no call but its own."""
     in_flight: int = 0
 
 
@@ -70,6 +72,10 @@ class Call:
     running: "asyncio.Future[Outcome] | None" = None
     stopped = False
     """The user cancelled it, not its client."""
+    exact = False
+    """Its arguments must fit the schema as they are."""
+    key = ""
+    """Its idempotency key. Calls with different keys are never the same call."""
     output = ""
     last_progress: tuple[float, float | None, str | None] | None = None
     encoded = b""

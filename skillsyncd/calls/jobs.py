@@ -49,7 +49,7 @@ class Jobs:
 
     async def submit(self, call: Call, admit: Callable[[], None], first_try: Outcome | None = None) -> Outcome:
         """Join the job that this call repeats, or else start one if `admit` allows."""
-        fingerprint = digest_of(call.caller.name, call.name, call.arguments)
+        fingerprint = digest_of(call.caller.name, call.name, call.arguments, call.key)
         job = self._by_fingerprint.get(fingerprint)
         if job is None or (job.outcome and time.time() > job.ended + COLLECT_SECONDS):
             admit()

@@ -44,7 +44,7 @@ class Pipeline:
     async def call(self, call: Call) -> Outcome:
         """Never raises, but for cancellation."""
         registry, caller = self._registry, call.caller
-        call.id = self._audit.next_id()
+        call.id = call.id or self._audit.next_id()
         if not self.in_flight and self.busy.listeners:
             self.busy.emit(None)
         self.in_flight[call.id] = call
@@ -61,7 +61,7 @@ class Pipeline:
                 tool = await find_tool(registry, call.name)
             call.tool = tool
             permit(tool, caller)
-            if (arguments := checked(tool, call.arguments)) is not call.arguments:
+            if (arguments := checked(tool, call.arguments, call.exact)) is not call.arguments:
                 call.arguments, call.encoded = arguments, _encode(arguments)
             if self._audit.problem and self._audit.overflowing:
                 await self._audit.commit()
@@ -92,11 +92,20 @@ class Pipeline:
 
     async def resume(self, call: Call, call_id: int) -> Outcome:
         """Go on waiting for a held or long call, as that call: after its door has asked, or under its handle."""
+        outcome = await self.recall(call, call_id)
+        return outcome or Outcome(f"Call {call_id} is not waiting or running: send the call again.", code="unavailable")
+
+    async def recall(self, call: Call, call_id: int) -> Outcome | None:
+        """As `resume`, but None if this caller has no such call."""
         job = self._jobs.by_id.get(call_id)
-        if job is None or (job.call.tool and not may_use(job.call.tool, call.caller)):
+        if job and call.caller.remote and job.call.caller.name != call.caller.name:
+            return None
+        if job and job.call.tool and not may_use(job.call.tool, call.caller):
+            return None
+        if job is None:
             past = await AuditReader(self._audit).call(call_id)
-            if job or past is None or past.client != call.caller.name:
-                return Outcome(f"Call {call_id} is not waiting or running: send the call again.", code="unavailable")
+            if past is None or past.client != call.caller.name:
+                return None
             note = f"Call {call_id} was over already; this is what the audit log has of it. Nothing was run again."
             code = past.status if past.status in RETRYABLE else None
             return Outcome(past.result, code=code, notes=(note,), unknown=past.unknown_outcome)

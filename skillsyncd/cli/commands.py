@@ -35,6 +35,8 @@ COMMANDS = {
     "revoke": ("skills", "take back all that a skill was granted"),
     "setup": ("skills", "give a skill its address and secret, and try them"),
     "secret": ("secret", "set, list and delete secrets in the OS keyring"),
+    "serve": ("serve", "serve MCP and REST over HTTP, until you press Ctrl-C"),
+    "token": ("token", "create, list and revoke the tokens of HTTP clients"),
     "log": ("log", "show, follow, export or purge the audit log"),
     "new": ("new", "make a skill and its test"),
     "check": ("check", "review a skill without running it"),

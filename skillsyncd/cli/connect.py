@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import msgspec
 
+from skillsyncd.cli import chatgpt
 from skillsyncd.cli.commands import Run
 from skillsyncd.cli.terminal import add_json, print_json
 from skillsyncd.clients.catalog import CLIENTS, Client, client_named
@@ -20,8 +21,12 @@ def connect(parser: argparse.ArgumentParser) -> Run:
     only_show = parser.add_mutually_exclusive_group()
     only_show.add_argument("--print", action="store_true", help="print the entry, to paste into any client")
     only_show.add_argument("--list", action="store_true", help="show which clients are found and connected")
+    chatgpt.add_arguments(parser)
 
     def run(arguments: argparse.Namespace) -> int | None:
+        if arguments.client == chatgpt.NAME:
+            return chatgpt.connect(parser, arguments)
+        chatgpt.refuse_arguments(parser, arguments)
         connections = Connections()
         if arguments.print:
             print(connections.snippet(arguments.client), end="")
@@ -40,6 +45,8 @@ def disconnect(parser: argparse.ArgumentParser) -> Run:
     _add_arguments(parser, "every client")
 
     def run(arguments: argparse.Namespace) -> int:
+        if arguments.client == chatgpt.NAME:
+            return chatgpt.disconnect(arguments)
         connections = Connections()
         clients = _chosen(connections, arguments.client)
         if not clients and not arguments.json:
@@ -50,7 +57,7 @@ def disconnect(parser: argparse.ArgumentParser) -> Run:
 
 
 def _add_arguments(parser: argparse.ArgumentParser, default: str) -> None:
-    names = [client.name for client in CLIENTS]
+    names = [*(client.name for client in CLIENTS), chatgpt.NAME]
     parser.add_argument(
         "client", nargs="?", type=_name, choices=names, metavar="CLIENT", help=f"{', '.join(names)}; default: {default}"
     )
@@ -59,7 +66,7 @@ def _add_arguments(parser: argparse.ArgumentParser, default: str) -> None:
 
 def _name(spelling: str) -> str:
     try:
-        return client_named(spelling).name
+        return chatgpt.NAME if spelling.lower() == chatgpt.NAME else client_named(spelling).name
     except SetupError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 

@@ -84,6 +84,7 @@ def _print_status(found: Status) -> None:
         "clients": ", ".join(one_line(each.name) for each in found.clients) or "none",
         "skills": f"{found.skills} with {found.tools} tools, from {found.skills_folder}",
         "pending": f"{found.pending}",
+        "http": found.http,
         "config": found.config_file,
         "log": found.log_file,
         "sandbox": "\n".join(("enforced" if found.sandbox_enforced else "NOT ENFORCED", *found.sandbox)),

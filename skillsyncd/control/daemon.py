@@ -29,6 +29,8 @@ class Status(Struct, frozen=True, kw_only=True):
     pending: int
     problems: list[str]
     """What is wrong with config.toml, the audit log or the watcher."""
+    http: str = ""
+    """The address of the HTTP listener, if one is open."""
 
 
 class GetStatus(Request[Status], frozen=True):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 Remember = Literal["once", "hour", "always"]
-QuestionKind = Literal["write", "grant"]
+QuestionKind = Literal["write", "grant", "sign_in"]
 
 
 class Question(Struct, frozen=True, kw_only=True):

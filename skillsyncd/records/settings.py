@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from skillsyncd.records.http import check_reach
 from skillsyncd.records.manifest import Permissions, Seconds
 from skillsyncd.records.questions import Standing
 
@@ -62,6 +63,28 @@ class Toolkit(Struct, frozen=True, forbid_unknown_fields=True):
         return skill in self.skills or (bool(tool) and any(fnmatchcase(tool, each) for each in self.tools))
 
 
+class TokenLimits(RateLimited, frozen=True, forbid_unknown_fields=True):
+    toolkit: str = ""
+    read_only: bool = False
+
+
+class HttpSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    listen: str | int = ""
+    """`PORT` or `HOST:PORT`. While it is empty, no port is open."""
+    certificate: str = ""
+    key: str = ""
+    proxy: bool = False
+    """A proxy that speaks TLS is in front, and nothing else can reach the port."""
+    public_url: str = ""
+    hosts: tuple[str, ...] = ()
+    origins: tuple[str, ...] = ()
+    oauth: TokenLimits | None = None
+    """If the table is there, clients may ask to sign in, and these are their limits."""
+
+    def __post_init__(self) -> None:
+        check_reach(self)
+
+
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     approval_wait: Annotated[float, Meta(ge=0, le=86400)] = 45
     result_limit: Annotated[int, Meta(ge=1000)] = 20_000
@@ -73,6 +96,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     clients: dict[str, ClientSettings] = {}
     toolkits: dict[str, Toolkit] = {}
     indexes: tuple[str, ...] = ()
+    http: HttpSettings = HttpSettings()
     standing: tuple[Standing, ...] = ()
 
     def skill(self, name: str) -> SkillSettings:

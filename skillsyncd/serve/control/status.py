@@ -10,6 +10,7 @@ from skillsyncd.control.daemon import ClientInfo, GetStatus, Status, StatusChang
 from skillsyncd.executors.sandbox.enforcement import enforcement
 from skillsyncd.serve.control.server import ControlServer
 from skillsyncd.serve.entrance import Entrance
+from skillsyncd.serve.http.switch import HttpSwitch
 from skillsyncd.skills.registry import Registry
 from skillsyncd.store.config import Config
 from skillsyncd.store.locations import Locations
@@ -24,6 +25,7 @@ def serve_status(
     config: Config,
     locations: Locations,
     *,
+    http: HttpSwitch,
     problems: Callable[[], Iterable[object]],
     stop: Callable[[], None],
 ) -> None:
@@ -46,7 +48,8 @@ def serve_status(
             skills=len(registry.snapshot.skills) - 1,  # the daemon's own tools are no skill to the user
             tools=len(registry.snapshot.tools),
             pending=len(questions.pending),
-            problems=[str(each) for each in (config.problem, *problems()) if each],
+            problems=[str(each) for each in (config.problem, http.problem, *problems()) if each],
+            http=http.url,
         )
 
     def announce(_: object) -> None:
@@ -55,6 +58,7 @@ def serve_status(
 
     for signal in (entrance.clients_changed, registry.changed, config.changed, questions.opened, questions.closed):
         signal.connect(announce)
+    http.changed.connect(announce)
 
     @control.handle
     async def get_status(_: GetStatus) -> Status:

@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 
 def can_ask(ctx: Context) -> bool:
+    if ctx.lifespan_context.caller.remote:
+        return False
     capabilities = ctx.session.client_capabilities
     modes = capabilities.elicitation if capabilities else None
     return modes is not None and (modes.form is not None or modes.url is None)
@@ -57,7 +59,9 @@ class Dialogs:
     def answered(self, ctx: Context, params: Mapping[str, Any]) -> tuple[int, bool, str]:
         """The call that a returning request belongs to, whether the user has spoken, and what to tell them."""
         number, _, nonce = str(params["requestState"]).partition(":")
-        if not (number.isascii() and number.isdecimal() and len(number) < 18 and nonce):
+        if ctx.lifespan_context.caller.remote or not (
+            number.isascii() and number.isdecimal() and len(number) < 18 and nonce
+        ):
             raise MCPError(-32602, "requestState is not one that this server gave out")
         responses = params.get("inputResponses")
         response = responses.get(_KEY) if isinstance(responses, dict) else None

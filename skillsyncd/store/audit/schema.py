@@ -21,6 +21,10 @@ MIGRATIONS = (
     );
     CREATE TABLE undelivered (id INTEGER PRIMARY KEY, fingerprint TEXT NOT NULL, outcome BLOB, ended REAL);
     """,
+    """
+    CREATE TABLE idempotency_keys (key TEXT PRIMARY KEY, request TEXT NOT NULL, call INTEGER NOT NULL, time REAL);
+    CREATE INDEX idempotency_keys_by_time ON idempotency_keys (time)
+    """,
 )
 
 
