@@ -57,6 +57,7 @@ from skillsyncd.store.secrets import Secrets
 from skillsyncd.store.tokens import Tokens
 from skillsyncd.store.upkeep import clear_leftovers, keep_within_limits
 from skillsyncd.system import native, session_bus
+from skillsyncd.system.channel import keep_freed_memory
 from skillsyncd.system.launch import STOPPED
 from skillsyncd.system.loop import Tasks, fastest_loop
 from skillsyncd.version import __version__
@@ -69,6 +70,7 @@ def run(listener: int) -> NoReturn:
     locations.state.mkdir(0o700, parents=True, exist_ok=True)
     log_to(locations.log)
     gc.set_threshold(20_000, 20, 20)  # calls leave no cycles, so frequent collections would find nothing
+    keep_freed_memory()
     status = 0
     try:
         fastest_loop().run_until_complete(_serve(locations, listener))

@@ -22,7 +22,7 @@ from skillsyncd.executors.runtime.messages import Cancel, Described, Done, Messa
 from skillsyncd.executors.runtime.results import outcome_of, outcome_of_error, plan_of
 from skillsyncd.executors.runtime.worker_host import CallOutput, RunningCall, WorkerHost
 from skillsyncd.records.outcome import Invocation, Outcome, Plan
-from skillsyncd.system.channel import MESSAGE_LIMIT, LineChannel
+from skillsyncd.system.channel import MESSAGE_LIMIT, LineChannel, keep_freed_memory
 from skillsyncd.system.loop import fastest_loop
 
 _THREADS = 64
@@ -33,6 +33,7 @@ _encode = msgspec.json.Encoder().encode
 def serve(start: Start, main: socket.socket, side: socket.socket) -> None:
     # uvloop makes its sockets in C, past the part of the sandbox that resolves names for Python's.
     loop = asyncio.SelectorEventLoop() if start.access.network else fastest_loop()
+    keep_freed_memory()
     worker = Worker(start, side, loop)
     sys.stdout, sys.stderr = CallOutput(1, worker.send), CallOutput(2, worker.send)
     with hosted_by(worker.host):
