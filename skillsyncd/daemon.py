@@ -33,6 +33,7 @@ from skillsyncd.serve.control.answers import serve_answers
 from skillsyncd.serve.control.calls import serve_calls
 from skillsyncd.serve.control.http import serve_http
 from skillsyncd.serve.control.log import serve_log
+from skillsyncd.serve.control.mounts import serve_mounts
 from skillsyncd.serve.control.secrets import serve_secrets
 from skillsyncd.serve.control.server import ControlServer
 from skillsyncd.serve.control.setup import serve_setup
@@ -45,6 +46,7 @@ from skillsyncd.serve.mcp.server import McpServer
 from skillsyncd.skills.hot_reload import keep_loaded
 from skillsyncd.skills.loader import Kind, Loader
 from skillsyncd.skills.manifest import python_manifest
+from skillsyncd.skills.other_kinds import OtherKinds
 from skillsyncd.skills.registry import Registry
 from skillsyncd.skills.versions import Versions
 from skillsyncd.skills.watcher import Watcher
@@ -108,7 +110,8 @@ async def _serve(locations: Locations, listener: int) -> None:
         resource_changed: Signal[str] = Signal()
         launcher = Launcher(locations, processes, secrets)
         workers = PythonWorkers(launcher, dependencies, lambda: config.settings.worker_idle, resource_changed.emit)
-        kinds = {"skill.py": Kind(python_manifest, workers)}
+        others = OtherKinds(workers, secrets, locations)
+        kinds = {"skill.py": Kind(python_manifest, workers), **others.kinds}
 
         registry, watcher = Registry(), Watcher()
         loader = Loader(
@@ -121,6 +124,7 @@ async def _serve(locations: Locations, listener: int) -> None:
             builtins=Path(builtin_skills.__file__).parent,
             sandboxed=launcher.sandboxed,
         )
+        others.revised.connect(loader.revise)
 
         questions, keeping, long_results = Questions(), Keeping(locations.held, audit), LongResults(config)
         runner = Runner(registry, Approval(questions, registry, config, audit, keeping, locations), audit, keeping)
@@ -146,6 +150,7 @@ async def _serve(locations: Locations, listener: int) -> None:
             stop=stop,
         )
         serve_skills(control, registry, config, locations)
+        serve_mounts(control, registry, loader, config, locations)
         serve_secrets(control, secrets, registry)
         serve_setup(control, registry, config, secrets, workers)
         serve_calls(control, pipeline, jobs, Undoing(registry, jobs, runner, audit))
@@ -154,7 +159,7 @@ async def _serve(locations: Locations, listener: int) -> None:
         serve_log(control, audit, partial(erase_log, locations.log))
         closing.push_async_callback(ActivityFeed(control, audit, pipeline, jobs, registry, config).close)
 
-        for part in (processes, dependencies, loader, desktop, background):
+        for part in (processes, dependencies, others, loader, desktop, background):
             closing.push_async_callback(part.close)
         closing.callback(watcher.close)
         keep_loaded(locations, config, loader, watcher)

@@ -8,7 +8,7 @@ from skillsyncd.calls.call import Call
 from skillsyncd.calls.questions import LIFETIME_SECONDS
 from skillsyncd.executors.sandbox.plan import exclusions
 from skillsyncd.records.display import as_json, one_line
-from skillsyncd.records.manifest import GrantRequest
+from skillsyncd.records.manifest import CONTAINER_WISH, GrantRequest
 from skillsyncd.records.outcome import Plan
 from skillsyncd.records.questions import Question, QuestionKind
 from skillsyncd.skills.served import Skill, Tool
@@ -21,7 +21,9 @@ def grant_text(skill: Skill, request: GrantRequest, locations: Locations) -> str
         wishes.append(f"run for up to {request.timeout:g} seconds a call")
     if request.memory_mb:
         wishes.append(f"use up to {request.memory_mb:,} MB of memory")
-    if request.unsandboxed:
+    if request.unsandboxed and skill.sandboxed:
+        wishes.append(CONTAINER_WISH)
+    elif request.unsandboxed:
         wishes.append("run with ALL of your powers, because this system has no sandbox to hold it to its grant")
     lines = [f"The skill {one_line(skill.name)} may then:", *(f"  - {one_line(wish)}" for wish in wishes)]
     lines += map(one_line, exclusions(request.access, locations))

@@ -50,6 +50,10 @@ class Door:
         """Put the question to the user, if the client can. True if the call must return to the door for that."""
         return False
 
+    async def elicit(self, form: dict[str, Any]) -> dict[str, Any]:
+        """Show a mounted server's own form, if the client can. Both are as MCP has them."""
+        return {"action": "cancel"}
+
 
 _SILENT = Door()
 
@@ -101,6 +105,9 @@ class Call:
     def log(self, level: str, message: str) -> None:
         self.printed(f"{level}: {message}\n")
         self.door.log(level, self.masker.text(message))
+
+    async def elicit(self, form: dict[str, Any]) -> dict[str, Any]:
+        return await self.door.elicit(self.masker.value(form))
 
     def printed(self, text: str) -> None:
         if len(self.output) < _OUTPUT_LIMIT:

@@ -110,6 +110,8 @@ class Pipeline:
             code = past.status if past.status in RETRYABLE else None
             return Outcome(past.result, code=code, notes=(note,), unknown=past.unknown_outcome)
         call.id = call_id
+        if not job.waiters:
+            job.call.door = call.door  # the request that it came with has been answered
         return self._long_results.cut(await self._jobs.wait(job, call), call)
 
     def cancel(self, call_id: int) -> bool:

@@ -22,6 +22,8 @@ class ToolSpec(Struct, frozen=True, omit_defaults=True):
     cache: float | None = None
     cost: str = ""
     aliases: dict[str, str] = {}
+    elicits: bool = False
+    """It may put a form of its own to the user while it runs."""
     listed: bool = True
     """False for a tool that results point to, and that is reached through call_tool."""
 

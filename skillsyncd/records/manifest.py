@@ -17,6 +17,9 @@ DEFAULT_MEMORY_MB = 512
 # A skill gets up to this much just by requesting it.
 UNASKED_TIMEOUT = 600.0
 UNASKED_MEMORY_MB = 2048
+CONTAINER_WISH = (
+    "run its container command OUTSIDE the sandbox, with ALL of your powers: only the container confines it"
+)
 
 
 def _listed(names: Names) -> tuple[str, ...]:
@@ -62,6 +65,8 @@ class Manifest(Permissions, frozen=True, forbid_unknown_fields=True, omit_defaul
     dependencies: tuple[str, ...] = ()
     install: Literal["on_load", "on_first_use"] = "on_load"
     setup: tuple[SetupQuestion, ...] = ()
+    container: bool = False
+    """Its command is `docker run` or the like."""
     options: dict[str, Any] = {}
     """What only the skill's kind understands."""
 

@@ -83,6 +83,15 @@ class Loader:
         if changed or removed:
             self._swap(changed, removed)
 
+    def revise(self, revision: tuple[Deployment, Description]) -> None:
+        """A running skill now offers something else, as a mounted server may. It keeps its process."""
+        deployment, description = revision[0], vetted(revision[1])
+        skill = self._registry.snapshot.skills.get(deployment.name)
+        if skill and skill.version and skill.deployment == deployment and skill.version.description != description:
+            version = msgspec.structs.replace(skill.version, description=description)
+            self._versions.keep(skill.name, version)
+            self._swap([self._deployed(replace(skill, version=version))])
+
     def _secret_changed(self, secret: str) -> None:
         users = [each for each in self._registry.snapshot.skills.values() if secret in each.secret_names]
         for skill in users:

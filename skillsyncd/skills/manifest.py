@@ -35,7 +35,7 @@ def python_manifest(source: Source) -> Manifest:
         raise LoadError(Problem(message, file, start))
     table = {"dependencies": header.get("dependencies", ()), **request}
     manifest = as_record(table, Manifest, text, file, start + 1)
-    if complaint := _unmet(manifest, header.get("requires-python")):
+    if complaint := unmet_requirement(manifest, header.get("requires-python")):
         raise LoadError(Problem(complaint, file, start))
     return manifest
 
@@ -51,7 +51,7 @@ def _header(lines: list[str]) -> str | None:
     return None
 
 
-def _unmet(manifest: Manifest, python: Any) -> str | None:
+def unmet_requirement(manifest: Manifest, python: Any) -> str | None:
     if not manifest.dependencies and not python:
         return None
     from packaging.requirements import Requirement

@@ -101,7 +101,7 @@ class Skill:
             access.beyond(grant.access).beyond(declined.access) if access else access,
             manifest.timeout if long else None,
             manifest.memory_mb if large else None,
-            not (self.sandboxed or grant.unsandboxed),
+            (manifest.container or not self.sandboxed) and not grant.unsandboxed,
         )
 
     @property

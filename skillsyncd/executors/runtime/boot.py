@@ -6,6 +6,7 @@ import site
 import socket
 import sys
 import time
+from importlib import import_module
 
 import msgspec
 
@@ -37,10 +38,9 @@ def boot(main: socket.socket, side: socket.socket) -> None:
         os.execvp(start.command[0], start.command)
     faulthandler.enable()
     sys.dont_write_bytecode = True
-    _extend_path(start)
-    from skillsyncd.executors.runtime.serving import serve
-
-    serve(start, main, side)
+    if not start.runtime:
+        _extend_path(start)
+    import_module(start.runtime or "skillsyncd.executors.runtime.serving").serve(start, main, side)
     os._exit(0)
 
 

@@ -26,6 +26,9 @@ class Start(Struct, frozen=True, kw_only=True):
     """The folder of the skill's own dependencies."""
     command: tuple[str, ...] = ()
     """A program to become once confined, with the main socket as its stdin and stdout."""
+    runtime: str = ""
+    """A module of ours whose `serve` runs once confined, in place of the one for Python skills."""
+    options: dict[str, Any] = {}
 
 
 class SecretReply(Struct, frozen=True):

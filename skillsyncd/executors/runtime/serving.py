@@ -7,9 +7,10 @@ import os
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -21,6 +22,7 @@ from skillsyncd.executors.runtime.loading import import_skill, problem_of
 from skillsyncd.executors.runtime.messages import Cancel, Described, Done, Message, NotLoaded, Start, ToWorker
 from skillsyncd.executors.runtime.results import outcome_of, outcome_of_error, plan_of
 from skillsyncd.executors.runtime.worker_host import CallOutput, RunningCall, WorkerHost
+from skillsyncd.records.description import Description, LoadError
 from skillsyncd.records.outcome import Invocation, Outcome, Plan
 from skillsyncd.system.channel import MESSAGE_LIMIT, LineChannel, keep_freed_memory
 from skillsyncd.system.loop import fastest_loop
@@ -30,18 +32,28 @@ _decode = msgspec.json.Decoder(ToWorker).decode
 _encode = msgspec.json.Encoder().encode
 
 
-def serve(start: Start, main: socket.socket, side: socket.socket) -> None:
+class Adapter(Protocol):
+    """What a worker serves for a skill that is not Python."""
+
+    def describe(self) -> Description: ...
+    async def perform(self, invocation: Invocation) -> Outcome: ...
+
+
+def serve(
+    start: Start, main: socket.socket, side: socket.socket, adapt: Callable[[Start], Adapter] | None = None
+) -> None:
     # uvloop makes its sockets in C, past the part of the sandbox that resolves names for Python's.
-    loop = asyncio.SelectorEventLoop() if start.access.network else fastest_loop()
     keep_freed_memory()
+    loop = asyncio.SelectorEventLoop() if start.access.network or adapt else fastest_loop()
     worker = Worker(start, side, loop)
     sys.stdout, sys.stderr = CallOutput(1, worker.send), CallOutput(2, worker.send)
     with hosted_by(worker.host):
         try:
             # Before the loop runs, so that a skill may use asyncio.run() while it loads.
-            catalogue = Catalogue(import_skill(start.entry))
+            catalogue = adapt(start) if adapt else Catalogue(import_skill(start.entry))
         except BaseException as error:
-            main.sendall(_encode(NotLoaded(problem_of(error, start.entry))) + b"\n")
+            problem = error.problem if isinstance(error, LoadError) else problem_of(error, start.entry)
+            main.sendall(_encode(NotLoaded(problem)) + b"\n")
             return
         asyncio.set_event_loop(loop)
         loop.call_soon(worker.open, catalogue, main.detach())
@@ -58,7 +70,7 @@ class Worker:
         self._in_threads: set[int] = set()
         self._channel: LineChannel | None = None
 
-    def open(self, catalogue: Catalogue, descriptor: int) -> None:
+    def open(self, catalogue: Catalogue | Adapter, descriptor: int) -> None:
         self._catalogue = catalogue
         self._channel = LineChannel(descriptor, descriptor, on_lines=self._receive, on_end=lambda: os._exit(0))
 
@@ -97,6 +109,8 @@ class Worker:
         self._channel.send(_reply(invocation.id, outcome))
 
     async def _perform(self, invocation: Invocation) -> Outcome:
+        if not isinstance(self._catalogue, Catalogue):
+            return await self._catalogue.perform(invocation)
         action = invocation.action
         if action == "setup_check" and "" not in self._catalogue:
             return Outcome("Saved.")

@@ -11,6 +11,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from skillsyncd.records.failures import Failure
 from skillsyncd.system.commands import run_command
@@ -47,16 +48,19 @@ class Dependencies:
     async def close(self) -> None:
         await self._tasks.close()
 
-    async def _install(self, requirements: tuple[str, ...], folder: Path) -> str:
+    async def _run_installer(self, requirements: tuple[str, ...], draft: str) -> CompletedProcess[bytes]:
         from uv import find_uv_bin
 
-        self._root.mkdir(0o700, parents=True, exist_ok=True)
-        draft = tempfile.mkdtemp(dir=self._root, prefix="draft-")
         options = ["--quiet", "--no-build", "--compile-bytecode", "--system-certs", "--color=never"]
         command = [find_uv_bin(), "pip", "install", *options, "--python", sys.executable, "--target", draft]
+        return await run_command([*command, "--", *requirements])
+
+    async def _install(self, requirements: tuple[str, ...], folder: Path) -> str:
+        self._root.mkdir(0o700, parents=True, exist_ok=True)
+        draft = tempfile.mkdtemp(dir=self._root, prefix="draft-")
         try:
             async with asyncio.timeout(_INSTALL_SECONDS):
-                done = await run_command([*command, "--", *requirements])
+                done = await self._run_installer(requirements, draft)
             if done.returncode:
                 return " ".join(done.stderr.decode(errors="replace").split())[-1500:]
             os.rename(draft, folder)

@@ -90,17 +90,22 @@ class WorkerExecutor:
         async with self._starting:
             if self._current and self._current.accepting:
                 return self._current
-            parts, deployment = self._parts, self._deployment
-            self._back_off.check(deployment.name)
-            launch = Launch(trial_secrets=self._trial_secrets)
-            if with_dependencies and deployment.manifest.dependencies:
-                launch.packages = await parts.dependencies.install(deployment.manifest.dependencies)
-                launch.spawn = clash_with_template(launch.packages)
-            launched = await parts.launcher.launch(deployment, launch)
-            worker = self._current = Worker(deployment, launched, parts.idle_seconds(), parts.resource_changed)
+            self._back_off.check(self._deployment.name)
+            worker = self._current = await self._start_worker(with_dependencies)
             self._living.append(worker)
             worker.process.exited.add_done_callback(lambda _: self._ended(worker))
             return worker
+
+    def _launch(self) -> Launch:
+        return Launch(trial_secrets=self._trial_secrets)
+
+    async def _start_worker(self, with_dependencies: bool) -> Worker:
+        parts, deployment, launch = self._parts, self._deployment, self._launch()
+        if with_dependencies and deployment.manifest.dependencies:
+            launch.packages = await parts.dependencies.install(deployment.manifest.dependencies)
+            launch.spawn = clash_with_template(launch.packages)
+        launched = await parts.launcher.launch(deployment, launch)
+        return Worker(deployment, launched, parts.idle_seconds(), parts.resource_changed)
 
     def _ended(self, worker: Worker) -> None:
         self._living.remove(worker)

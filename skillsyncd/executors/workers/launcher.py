@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -38,6 +39,10 @@ class Launch:
     packages: Path | None = None
     spawn: bool = False
     command: Sequence[str] = ()
+    runtime: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    container: bool = False
+    """The command starts a container, which no sandboxed process can. It needs the user's `unsandboxed`."""
     also_read: Sequence[Path] = ()
     environment: dict[str, str] = field(default_factory=dict)
     trial_secrets: dict[str, str] = field(default_factory=dict)
@@ -53,9 +58,10 @@ class Launcher:
 
     async def launch(self, deployment: Deployment, launch: Launch) -> "Launched":
         """The caller owns `process.main`; everything else is cleaned up when the process exits."""
-        if not self.sandboxed and not deployment.settings.unsandboxed:
+        if (launch.container or not self.sandboxed) and not deployment.settings.unsandboxed:
             command = f"`skillsyncd grant {deployment.name}`"
-            raise Failure("permission_denied", f"This system has no sandbox: the user must first agree with {command}.")
+            reason = "A container runs outside the sandbox" if launch.container else "This system has no sandbox"
+            raise Failure("permission_denied", f"{reason}: the user must first agree with {command}.")
         try:
             process = await self._processes.take(spawn=launch.spawn)
             launched = Launched(deployment, process, self._secrets, launch.trial_secrets)
@@ -76,7 +82,7 @@ class Launcher:
             folder.mkdir(0o700, parents=True, exist_ok=True)
         temp = launched.temp = Path(tempfile.mkdtemp(dir=locations.temp))
         confinement = None
-        if self.sandboxed:
+        if self.sandboxed and not launch.container:
             code = [deployment.entry.parent, *launch.also_read, *filter(None, [launch.packages])]
             confinement = plan(
                 access, locations, own_read=code, own_write=[data, undo, temp], memory_mb=deployment.memory_mb
@@ -93,6 +99,8 @@ class Launcher:
             undo=str(undo),
             packages=str(launch.packages or ""),
             command=tuple(launch.command),
+            runtime=launch.runtime,
+            options=launch.options,
         )
         launched.begin(msgspec.json.encode(start) + b"\n")
 
@@ -113,7 +121,7 @@ class Launched:
         self._tasks = Tasks()
         self._side: LineChannel | None = None
         self._burst_start, self._burst_size = 0.0, 0
-        self._output = LineChannel(process.output, process.output, on_lines=self._log, on_end=lambda: None)
+        self._output = LineChannel(process.output, process.output, on_lines=self.log, on_end=lambda: None)
         process.exited.add_done_callback(self._clean_up)
 
     def begin(self, start: bytes) -> None:
@@ -132,7 +140,7 @@ class Launched:
     def _masked(self, text: str) -> str:
         return masker_for(self._secrets.seen(self._granted_secrets)).text(text)
 
-    def _log(self, lines: list[bytes]) -> None:
+    def log(self, lines: list[bytes]) -> None:
         if not lines:
             return
         text = self._masked(b"\n".join(lines).decode(errors="replace"))
@@ -168,7 +176,7 @@ class Launched:
         for _ in range(16):
             if not self._output.read():
                 break
-        self._log(self._output.unfinished_line())
+        self.log(self._output.unfinished_line())
         self._output.close()
         (self._side or self.process.side).close()
         if self.broker:

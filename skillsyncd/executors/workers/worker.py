@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
-class _InFlight:
+class InFlight:
     answer: asyncio.Future[Outcome]
     observer: Observer
     timeout: float
@@ -49,7 +49,7 @@ class Worker:
         self._idle_seconds = idle_seconds
         self._resource_changed = resource_changed
         self._loop = asyncio.get_running_loop()
-        self._calls: dict[int, _InFlight] = {}
+        self._calls: dict[int, InFlight] = {}
         self._described: asyncio.Future[Description] | None = None
         self._problem: Problem | None = None
         self._killed_for: str | None = None
@@ -67,7 +67,7 @@ class Worker:
 
     def run(self, invocation: Invocation, timeout: float, observer: Observer, write: bool) -> asyncio.Future[Outcome]:
         answer: asyncio.Future[Outcome] = self._loop.create_future()
-        self._calls[invocation.id] = _InFlight(answer, observer, timeout, time.monotonic() + timeout, write)
+        self._calls[invocation.id] = InFlight(answer, observer, timeout, time.monotonic() + timeout, write)
         self._channel.send(_encode(invocation))
         if not self._checking:
             self._keep_checking()
@@ -93,7 +93,7 @@ class Worker:
         for call_id, call in self._calls.items():
             if call.answer.cancelled() and not call.cancelled:
                 call.cancelled = True
-                self._channel.send(_encode(messages.Cancel(call_id)))
+                self._cancel(call_id)
             if now > call.deadline and not call.overdue:
                 call.overdue = True
                 self.accepting = False
@@ -108,6 +108,9 @@ class Worker:
         else:
             self._checking = False
             self._timer = self._loop.call_later(self._idle_seconds, self.retire)
+
+    def _cancel(self, call_id: int) -> None:
+        self._channel.send(_encode(messages.Cancel(call_id)))
 
     def _hear(self, lines: list[bytes]) -> None:
         for line in lines:
@@ -178,7 +181,7 @@ class Worker:
         self._calls.clear()
 
 
-def _timed_out(call: _InFlight) -> Outcome:
+def _timed_out(call: InFlight) -> Outcome:
     text = f"The tool did not finish in {call.timeout:g} s: ask for less, or raise its timeout in config.toml."
     return Outcome(text, code="timeout", unknown=call.write)
 

@@ -97,7 +97,8 @@ class Documents:
         caller = ctx.lifespan_context.caller
         outcome = _checked(await read(self._audit, caller, skill, "prompt", spec.name, dict(params.arguments or {})))
         parts = [*outcome.blocks, *([{"type": "text", "text": outcome.text}] if outcome.text else [])]
-        messages = [{"role": "user", "content": part} for part in parts]
+        # A mounted server's prompt is a whole conversation.
+        messages = (outcome.structured or {}).get("messages") or [{"role": "user", "content": part} for part in parts]
         return {"description": spec.description, "messages": messages, "resultType": "complete"}
 
 

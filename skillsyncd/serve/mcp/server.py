@@ -18,6 +18,7 @@ from mcp.server.subscriptions import (
 from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.questions import Questions
 from skillsyncd.records.signal import Signal
+from skillsyncd.serve.mcp.agent_skills import serve_agent_skills
 from skillsyncd.serve.mcp.dialogs import Dialogs
 from skillsyncd.serve.mcp.documents import Documents
 from skillsyncd.serve.mcp.session import Context, Session
@@ -61,6 +62,7 @@ class McpServer:
         ]
         for method, params, handler in handlers:
             self.sdk.add_request_handler(method, params, handler)
+        serve_agent_skills(self.sdk, registry)
         self.sdk.middleware = [tools]  # type: ignore[list-item]
         registry.changed.connect(self._announce)
         resource_changed.connect(lambda uri: self.publish(ResourceUpdated(uri)))

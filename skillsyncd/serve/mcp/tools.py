@@ -18,6 +18,7 @@ from skillsyncd.calls.shaping import with_note
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.records.questions import Question
 from skillsyncd.serve.mcp.dialogs import Dialogs, can_ask
+from skillsyncd.serve.mcp.forms import Forms, Pausable, show_form
 from skillsyncd.serve.mcp.paging import page_of
 from skillsyncd.serve.mcp.session import Context
 from skillsyncd.skills.registry import Registry
@@ -27,10 +28,10 @@ warnings.filterwarnings("ignore", category=MCPDeprecationWarning)  # logging is 
 
 
 class _RequestDoor(Door):
-    __slots__ = ("call", "ctx", "sending", "tools")
+    __slots__ = ("call", "ctx", "paused", "sending", "tools")
 
-    def __init__(self, tools: "Tools", ctx: Context) -> None:
-        self.tools, self.ctx = tools, ctx
+    def __init__(self, tools: "Tools", ctx: Context, paused: Pausable | None) -> None:
+        self.tools, self.ctx, self.paused = tools, ctx, paused
         self.call: Call | None = None
         self.sending: asyncio.Future[None] | None = None
 
@@ -51,6 +52,9 @@ class _RequestDoor(Door):
         self.tools.dialogs.show(self.ctx, question, partial(self.tools.pipeline.dismiss, self.call))
         return False
 
+    async def elicit(self, form: dict[str, Any]) -> dict[str, Any]:
+        return await (self.paused.show(form) if self.paused else show_form(self.ctx, form))
+
     def _in_order(self, send: Coroutine[Any, Any, None]) -> None:
         async def after(previous: asyncio.Future[None] | None) -> None:
             if previous:
@@ -65,6 +69,7 @@ class Tools:
         self.pipeline = pipeline
         self.dialogs = dialogs
         self._registry = registry
+        self._forms = Forms(registry, self.call)
         self._stamp = {"resultType": "complete", "_meta": {SERVER_INFO_META_KEY: server_info}}
 
     def __call__(self, ctx: Context, call_next: CallNext) -> Awaitable[HandlerResult]:
@@ -85,10 +90,12 @@ class Tools:
             result |= {"ttlMs": 0, "cacheScope": "private", **self._stamp}
         return result
 
-    async def call(self, ctx: Context, params: Mapping[str, Any]) -> dict[str, Any]:
-        door = _RequestDoor(self, ctx)
-        call = door.call = Call(ctx.lifespan_context.caller, params["name"], params.get("arguments"), door)
+    async def call(self, ctx: Context, params: Mapping[str, Any], paused: Pausable | None = None) -> dict[str, Any]:
         modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
+        if modern and paused is None and self._forms.may_come(ctx, params):
+            return self._stamp | await self._forms.call(ctx, params)
+        door = _RequestDoor(self, ctx, paused)
+        call = door.call = Call(ctx.lifespan_context.caller, params["name"], params.get("arguments"), door)
         try:
             if modern and params.get("requestState") is not None:
                 call_id, spoke, late = self.dialogs.answered(ctx, params)
