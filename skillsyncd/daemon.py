@@ -19,6 +19,7 @@ from skillsyncd.calls.fixed_tools import fixed_tools
 from skillsyncd.calls.jobs import Jobs
 from skillsyncd.calls.keeping import Keeping
 from skillsyncd.calls.pipeline import Pipeline
+from skillsyncd.calls.plans import run_plan
 from skillsyncd.calls.questions import Questions
 from skillsyncd.calls.running import Runner
 from skillsyncd.calls.shaping import LongResults
@@ -130,7 +131,13 @@ async def _serve(locations: Locations, listener: int) -> None:
         runner = Runner(registry, Approval(questions, registry, config, audit, keeping, locations), audit, keeping)
         jobs = Jobs(runner, keeping, audit, config)
         pipeline = Pipeline(registry, jobs, long_results, audit)
-        CoreTools([find_tools(registry), *fixed_tools(pipeline, long_results)], registry, config, secrets)
+        runner.submit = pipeline.call
+        CoreTools(
+            [find_tools(registry), run_plan(registry, runner), *fixed_tools(pipeline, long_results)],
+            registry,
+            config,
+            secrets,
+        )
 
         control, desktop, background = ControlServer(), Desktop(questions, config), Tasks()
         mcp = McpServer(pipeline, registry, questions, audit, resource_changed)

@@ -1,5 +1,6 @@
 """The API that skills are written against. It uses the standard library alone and knows nothing of the daemon."""
 
+from skillsyncd.authoring.composing import call, emit
 from skillsyncd.authoring.context import (
     approved_preview,
     data_dir,
@@ -15,6 +16,7 @@ from skillsyncd.authoring.context import (
 )
 from skillsyncd.authoring.decorators import preview, prompt, resource, setup_check, tool, undo
 from skillsyncd.authoring.errors import TargetChanged, ToolError
+from skillsyncd.authoring.routines import routine, trigger
 from skillsyncd.authoring.values import UNDO_LIMIT_BYTES, File, Granted, Image, Preview
 
 __all__ = [
@@ -26,7 +28,9 @@ __all__ = [
     "TargetChanged",
     "ToolError",
     "approved_preview",
+    "call",
     "data_dir",
+    "emit",
     "granted",
     "log",
     "preview",
@@ -35,11 +39,13 @@ __all__ = [
     "request_access",
     "resource",
     "resource_changed",
+    "routine",
     "save_undo",
     "secret",
     "setting",
     "setup_check",
     "tool",
+    "trigger",
     "undo",
     "undo_dir",
 ]

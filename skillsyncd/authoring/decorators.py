@@ -38,6 +38,8 @@ class SetupCheckMark:
 
 def marking(mark: object) -> Callable[[F], F]:
     def decorate(function: F) -> F:
+        if type(getattr(function, MARK, mark)) is not type(mark):
+            raise TypeError(f"{function.__name__} has two decorators of skillsyncd: give each its own function")
         setattr(function, MARK, mark)
         return function
 

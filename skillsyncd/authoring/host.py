@@ -3,7 +3,7 @@
 import logging
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -24,6 +24,9 @@ class Host:
         self.granted = granted
         self.settings = settings or {}
         self.undo_state: Any = None
+        self.tools: dict[str, Callable[..., Any]] = {}
+        """What a test puts in the place of the tools that the skill calls."""
+        self.emitted: list[tuple[str, dict[str, Any]]] = []
         self._folder = folder
 
     def secret(self, name: str) -> str:
@@ -51,6 +54,15 @@ class Host:
 
     def resource_changed(self, uri: str) -> None:
         """Nobody is subscribed."""
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> Any:
+        if tool not in self.tools:
+            raise ToolError(f"Outside skillsyncd there is no {tool}: put a function in the host's `tools`.")
+        result = self.tools[tool](**arguments)
+        return await result if isinstance(result, Awaitable) else result
+
+    def emit(self, event: str, data: dict[str, Any]) -> None:
+        self.emitted.append((event, data))
 
     def _subfolder(self, name: str) -> Path:
         self._folder = self._folder or Path(tempfile.mkdtemp(prefix="skill-"))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 
 from skillsyncd.calls.call import Call
+from skillsyncd.calls.composition import RUN_PLAN
 from skillsyncd.calls.questions import LIFETIME_SECONDS
 from skillsyncd.executors.sandbox.plan import exclusions
 from skillsyncd.records.display import as_json, one_line
@@ -28,6 +29,8 @@ def grant_text(skill: Skill, request: GrantRequest, locations: Locations) -> str
     lines = [f"The skill {one_line(skill.name)} may then:", *(f"  - {one_line(wish)}" for wish in wishes)]
     lines += map(one_line, exclusions(request.access, locations))
     tools = skill.version.description.tools if skill.version else ()
+    if routines := ", ".join(tool.name for tool in tools if tool.routine):
+        lines.append(f"These routines run while nobody is watching, and their writes wait for you: {routines}.")
     if unasked := ", ".join(tool.name for tool in tools if tool.read_only):
         lines.append(f"These run without asking, because their author calls them read-only: {unasked}.")
     lines.append("A read-only label is the author's promise. What the sandbox enforces is this grant, for every tool.")
@@ -42,11 +45,14 @@ def grant_question(call: Call, tool: Tool, request: GrantRequest, locations: Loc
 
 def write_question(call: Call, tool: Tool, plan: Plan, remarks: Iterable[str]) -> Question:
     undoing = "It can be undone." if plan.undoable else "It cannot be undone."
+    if tool.name == RUN_PLAN:
+        undoing = "Approving the plan approves each of its writes, but for those that say they will ask."
+    through = f", through {call.parent.name}" if call.parent and call.parent.name != call.caller.routine else ""
     return _question(
         call,
         tool,
         "write",
-        f"{call.caller.name} wants to run {tool.name} (skill {tool.skill.name})",
+        f"{call.caller.name} wants to run {tool.name} (skill {tool.skill.name}){through}",
         call.masker.text(plan.text) or as_json(call.arguments),
         [*([undoing] if tool.write else []), *remarks],
         plan,

@@ -2,13 +2,17 @@
 
 import asyncio
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from skillsyncd.records.masking import Masker, masker_for
-from skillsyncd.records.outcome import Outcome
+from skillsyncd.records.outcome import Outcome, Plan
 from skillsyncd.records.questions import Question
 from skillsyncd.skills.served import Tool
+
+if TYPE_CHECKING:
+    from skillsyncd.calls.composition import Composition
 
 GONE = "the client has gone"
 """The message with which a door cancels a call whose client left without withdrawing it."""
@@ -33,6 +37,8 @@ class Caller:
     remote: bool = False
     """It comes over HTTP: it is never asked for an approval, and can wait for no call but its own."""
     in_flight: int = 0
+    routine: str = ""
+    """The routine that it is, and that nobody else may call."""
 
 
 class Door:
@@ -56,6 +62,21 @@ class Door:
 
 
 _SILENT = Door()
+
+
+class Journal(Protocol):
+    """What a routine's run has written, so that the run can be taken up again after a restart."""
+
+    def replay(self, name: str, arguments: dict[str, Any]) -> Outcome | None:
+        """The answer to a call that must not be made again."""
+
+    def expect(self, call: "Call") -> None: ...
+
+    def writing(self, call: "Call") -> None:
+        """The run or a call of its own is about to write. What this adds to the log is on disk before then."""
+
+    def finished(self, call: "Call", outcome: Outcome | None) -> None:
+        """None if it is to be tried again."""
 
 
 class Call:
@@ -84,6 +105,15 @@ class Call:
     last_progress: tuple[float, float | None, str | None] | None = None
     encoded = b""
     """The arguments as JSON, as they arrived."""
+    alone = False
+    """A program made it on purpose: it is no retry of a call like it, and is not held across a restart."""
+    wrote = False
+    """It, or a call that it made, has begun to write."""
+    audience: Sequence["Call"] = ()
+    """The calls that wait for it, once any has joined it. They hear of its progress too."""
+    composition: "Composition | None" = None
+    approver: Callable[[Tool, Plan], str | None] | None = None
+    journal: Journal | None = None
 
     def __init__(self, caller: Caller, name: str, arguments: Any, door: Door = _SILENT) -> None:
         self.id = 0
@@ -100,7 +130,8 @@ class Call:
 
     def progress(self, done: float, total: float | None, message: str | None) -> None:
         self.last_progress = done, total, message and self.masker.text(message)
-        self.door.progress(*self.last_progress)
+        for each in self.audience or (self,):
+            each.door.progress(*self.last_progress)
 
     def log(self, level: str, message: str) -> None:
         self.printed(f"{level}: {message}\n")

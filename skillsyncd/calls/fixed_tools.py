@@ -1,8 +1,8 @@
 """The tools through which a client reaches everything, however stale its list is."""
 
-from skillsyncd.calls.call import Call
+from skillsyncd.calls.call import Call, Door
 from skillsyncd.calls.core_tools import CoreTool, parameters
-from skillsyncd.calls.jobs import WAIT_FOR_CALL
+from skillsyncd.calls.jobs import CANCEL_CALL, WAIT_FOR_CALL
 from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.policy import CALL_TOOL
 from skillsyncd.calls.shaping import READ_RESULT, LongResults
@@ -10,6 +10,14 @@ from skillsyncd.records.description import ToolSpec
 from skillsyncd.records.outcome import Outcome
 
 _ID = {"id": {"type": "integer", "description": "The id of the call."}}
+
+
+class _Progress(Door):
+    def __init__(self, waiter: Call) -> None:
+        self._waiter = waiter
+
+    def progress(self, done: float, total: float | None, message: str | None) -> None:
+        self._waiter.progress(done, total, message)
 
 
 def fixed_tools(pipeline: Pipeline, long_results: LongResults) -> list[CoreTool]:
@@ -22,7 +30,14 @@ def fixed_tools(pipeline: Pipeline, long_results: LongResults) -> list[CoreTool]
         return long_results.read(call, int(given["id"]), int(given.get("offset", 0)), length)
 
     async def wait_for_call(call: Call) -> Outcome:
-        return await pipeline.resume(Call(call.caller, call.name, {}), int(call.arguments["id"]))
+        return await pipeline.resume(Call(call.caller, call.name, {}, _Progress(call)), int(call.arguments["id"]))
+
+    async def cancel_call(call: Call) -> Outcome:
+        number = int(call.arguments["id"])
+        if pipeline.cancel_for(call.caller, number):
+            return Outcome(f"Call {number} is cancelled.")
+        text = f"Call {number} is over, is not yours to stop, or is a write that has been approved: those finish."
+        return Outcome(text, code="tool_error")
 
     any_tool = parameters({"name": {"type": "string"}}, {"arguments": {"type": "object"}})
     part = {"offset": {"type": "integer", "minimum": 0}, "length": {"type": "integer", "minimum": 1}}
@@ -41,5 +56,9 @@ def fixed_tools(pipeline: Pipeline, long_results: LongResults) -> list[CoreTool]
                 WAIT_FOR_CALL, "Wait for a held or long call's result.", parameters(_ID), read_only=True, listed=False
             ),
             wait_for_call,
+        ),
+        CoreTool(
+            ToolSpec(CANCEL_CALL, "Stop a held or long call.", parameters(_ID), read_only=True, listed=False),
+            cancel_call,
         ),
     ]

@@ -51,7 +51,31 @@ class Job:
     waiters: list[Call] = field(default_factory=list)
     task: asyncio.Task[None] | None = None
     changed: asyncio.Event = field(default_factory=asyncio.Event)
+    outer: "Job | None" = None
+    inner: list["Job"] = field(default_factory=list)
+    """The jobs of the calls that it has made, until they are over."""
+    queued: bool = False
+    """It waits for its skill's turn to write."""
+    wrote_inside: bool = False
+    handed_out: bool = False
+    """A client has been told its id, to wait on or cancel."""
+
+    @property
+    def lineage(self) -> list["Job"]:
+        return [self, *self.outer.lineage] if self.outer else [self]
+
+    @property
+    def question(self) -> Question | None:
+        """Its own, or the first that a call of its own is asking."""
+        return self.asking.question if self.asking else next(filter(None, (each.question for each in self.inner)), None)
+
+    @property
+    def stalled(self) -> bool:
+        """A call of its own waits for the user or for another's write, which is no time of its own."""
+        return any(each.asking or each.queued or each.stalled for each in self.inner)
 
     def wake_waiters(self) -> None:
         self.changed.set()
         self.changed = asyncio.Event()
+        if self.outer:
+            self.outer.wake_waiters()

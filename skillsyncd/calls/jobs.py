@@ -22,8 +22,11 @@ from skillsyncd.store.config import Config
 from skillsyncd.system.loop import Tasks
 
 COLLECT_SECONDS = 120
+HANDLE_SECONDS = 3600
 WAIT_FOR_CALL = "wait_for_call"
+CANCEL_CALL = "cancel_call"
 CANCELLED = Outcome("The call was cancelled.", code="denied")
+_CUT_SHORT = Outcome("It was stopped after a write that it made had begun.", code="denied", unknown=True)
 logger = logging.getLogger(__name__)
 
 
@@ -49,11 +52,14 @@ class Jobs:
 
     async def submit(self, call: Call, admit: Callable[[], None], first_try: Outcome | None = None) -> Outcome:
         """Join the job that this call repeats, or else start one if `admit` allows."""
-        fingerprint = digest_of(call.caller.name, call.name, call.arguments, call.key)
+        same = (call.id,) if call.alone else (call.caller.name, call.name, call.arguments, call.key)
+        fingerprint = digest_of(*same)
         job = self._by_fingerprint.get(fingerprint)
         if job is None or (job.outcome and time.time() > job.ended + COLLECT_SECONDS):
             admit()
-            job = Job(call, fingerprint)
+            job = Job(call, fingerprint, outer=self.by_id.get(call.parent.id) if call.parent else None)
+            if job.outer:
+                job.outer.inner.append(job)
             self.start(job, self._runner.run(job, first_try))
         return await self.wait(job, call)
 
@@ -67,9 +73,11 @@ class Jobs:
         call.held_as = job.call.id
         began = time.monotonic()
         job.waiters.append(call)
+        if call is not job.call:
+            job.call.audience = job.waiters
         try:
-            while job.outcome is None and not (call.dismissed and job.asking):
-                question = job.asking and job.asking.question
+            while job.outcome is None and not (call.dismissed and job.question):
+                question = job.question
                 if question and (call.question is None or call.question.nonce != question.nonce):
                     call.question = question
                     call.must_ask = call.door.ask(question)
@@ -85,12 +93,16 @@ class Jobs:
             job.waiters.remove(call)
             if job.outcome:
                 self._keep_for_collection(job)
-            elif cancellation.args != (GONE,) and not job.waiters:
+            elif cancellation.args != (GONE,) and not (job.waiters or job.wrote_inside or call.name == WAIT_FOR_CALL):
                 self.cancel(job)
             raise
         job.waiters.remove(call)
-        if job.outcome:
+        if job.outcome is None:
+            job.handed_out = True
+        elif call.caller.name == job.call.caller.name:
             self._remove(job)
+        else:  # its own client has not had the result, so that one's retry must still join it
+            self._keep_for_collection(job)
         outcome = job.outcome or _pending(job)
         return outcome if call.id == job.call.id else with_note(outcome, _repeat_note(job))
 
@@ -106,6 +118,9 @@ class Jobs:
     async def close(self) -> None:
         """Writes that have started finish. Held calls stay on disk for the next daemon."""
         self._runner.stopping = True
+        for job in self.by_id.values():
+            if job.outer:  # or the write that made it would wait for the user
+                self.cancel(job)
         if running := [job.task for job in self.by_id.values() if job.task and job.committed and not job.outcome]:
             await asyncio.wait(running)
         self._closing = self._keeping.frozen = True
@@ -113,7 +128,7 @@ class Jobs:
 
     def _patience(self, job: Job) -> float:
         wait = self._config.settings.approval_wait
-        return wait if job.has_asked else max(wait, PATIENCE_SECONDS)
+        return wait if job.has_asked or job.question else max(wait, PATIENCE_SECONDS)
 
     async def _drive(self, job: Job, work: Awaitable[Outcome]) -> None:
         call = job.call
@@ -124,11 +139,13 @@ class Jobs:
         except asyncio.CancelledError:
             if self._closing and job.has_asked and not job.started:
                 raise
-            outcome = CANCELLED
+            outcome = _CUT_SHORT if job.wrote_inside else CANCELLED
         except Exception:
             logger.exception("call %d failed inside the daemon", call.id)
             outcome = Outcome("The daemon failed: its log has the details.", code="crashed", unknown=bool(job.started))
-        if outcome.unknown:
+        if job.outer:
+            job.outer.inner.remove(job)
+        if outcome.unknown and UNKNOWN not in outcome.text:
             outcome = replace(outcome, text=f"{outcome.text} {UNKNOWN}")
         job.outcome, job.ended = masked(outcome, call.masker), time.time()
         self._keeping.release(job)
@@ -147,9 +164,9 @@ class Jobs:
 
     def _keep_for_collection(self, job: Job) -> None:
         if job.call.id in self.by_id:
-            if job.call.tool is None or job.call.tool.write:
+            if job.call.tool is None or job.call.tool.write or job.wrote_inside or job.handed_out:
                 self._keeping.undelivered(job)
-            left = max(job.ended + COLLECT_SECONDS - time.time(), 0)
+            left = max(job.ended + (COLLECT_SECONDS if job.call.alone else HANDLE_SECONDS) - time.time(), 0)
             asyncio.get_running_loop().call_later(left, self._remove, job)
 
     def _remove(self, job: Job) -> None:
@@ -161,15 +178,19 @@ class Jobs:
 
 def _pending(job: Job) -> Outcome:
     number = job.call.id
-    if job.asking:
+    if question := job.question:
+        inner = f" (call {number} made it, and waits)" if question.id != number else ""
         text = (
-            f"Call {number} is held until the user approves it, in the TUI (`skillsyncd`) or with "
-            f"`skillsyncd approve {number}`, and runs when they do: "
+            f"Call {question.id} is held until the user approves it{inner}, in the TUI (`skillsyncd`) or with "
+            f"`skillsyncd approve {question.id}`, and runs when they do: "
             "tell them, then send the same call again for its result."
         )
     else:
         waiter = f'call_tool with {{"name": "{WAIT_FOR_CALL}", "arguments": {{"id": {number}}}}}'
-        text = f"Call {number} is still running: send it again for its result, or use {waiter}."
+        done, total, message = job.call.last_progress or (0, None, None)
+        far = ", ".join(filter(None, [f"{done:g} of {total:g}" if total else "", message]))
+        text = f"Call {number} is still running{far and f' ({far})'}: send it again for its result, or use {waiter}."
+        text += "" if job.committed else f" {CANCEL_CALL} with that id stops it."
     return Outcome(text, code="approval_pending", retry_after=5)
 
 

@@ -20,6 +20,7 @@ from skillsyncd.store.audit.writer import AuditLog
 
 UNKNOWN = "Its outcome is unknown: check whether it took effect before trying again."
 INTERRUPTED = Outcome(f"The daemon stopped while this write ran. {UNKNOWN}", code="crashed", unknown=True)
+_ORPHANED = "The daemon stopped while this call waited, and it never ran."
 
 
 class _Held(msgspec.Struct, frozen=True):
@@ -30,6 +31,7 @@ class _Held(msgspec.Struct, frozen=True):
     fingerprint: str
     asking: Asking
     format: int = 1
+    alone: bool = False
 
 
 class Keeping:
@@ -42,7 +44,7 @@ class Keeping:
     def hold(self, job: Job) -> None:
         call = job.call
         assert job.asking
-        record = _Held(call.caller, call.name, call.arguments, call.time, job.fingerprint, job.asking)
+        record = _Held(call.caller, call.name, call.arguments, call.time, job.fingerprint, job.asking, alone=call.alone)
         try:
             self._folder.mkdir(0o700, exist_ok=True)
             replace_file(self._folder / f"{call.id}.json", msgspec.json.encode(record))
@@ -76,6 +78,10 @@ class Keeping:
                     jobs.append(job)
                 else:
                     path.unlink()
+                    for call_id in waiting:
+                        self._audit.also(
+                            "UPDATE calls SET status = 'denied', result = ? WHERE id = ?", _ORPHANED, call_id
+                        )
         return jobs
 
     def _ended(
@@ -97,6 +103,8 @@ def _held(call_id: int, path: Path) -> Job | None:
     try:
         record = msgspec.json.decode(path.read_bytes(), type=_Held)
     except msgspec.DecodeError:
+        return None
+    if record.alone:  # what made it is gone, and will make it anew if it runs again
         return None
     call = Call(record.caller, record.name, record.arguments)
     call.id = call.held_as = call_id

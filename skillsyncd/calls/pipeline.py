@@ -98,12 +98,16 @@ class Pipeline:
     async def recall(self, call: Call, call_id: int) -> Outcome | None:
         """As `resume`, but None if this caller has no such call."""
         job = self._jobs.by_id.get(call_id)
+        if job and job.call.parent:  # its question went to the dialog of the call that made it
+            return await self.recall(call, job.call.parent.id)
         if job and call.caller.remote and job.call.caller.name != call.caller.name:
             return None
         if job and job.call.tool and not may_use(job.call.tool, call.caller):
             return None
         if job is None:
             past = await AuditReader(self._audit).call(call_id)
+            if past and past.parent:
+                return await self.recall(call, past.parent)
             if past is None or past.client != call.caller.name:
                 return None
             note = f"Call {call_id} was over already; this is what the audit log has of it. Nothing was run again."
@@ -122,6 +126,15 @@ class Pipeline:
         if call and call.running:
             call.stopped = call.running.cancel()
         return bool(call and call.stopped)
+
+    def cancel_for(self, caller: Caller, call_id: int) -> bool:
+        """On a client's word, which reaches only a call whose id a client has been given to wait on."""
+        job = self._jobs.by_id.get(call_id)
+        if not (job and job.handed_out and job.call.tool and may_use(job.call.tool, caller)):
+            return False
+        return (caller.name == job.call.caller.name or not (caller.read_only or caller.remote)) and self._jobs.cancel(
+            job
+        )
 
     def dismiss(self, call: Call) -> None:
         """Its dialog was closed unanswered: tell its client at once where else the user can answer."""

@@ -60,6 +60,9 @@ def permit(tool: Tool, caller: Caller) -> None:
         raise outside_toolkit(tool.name, caller, tool.skill.settings)
     if tool.confirm == "deny":
         raise Failure("denied", f"The user has ruled out {tool.name} in config.toml: do not try it again.")
+    if tool.spec.routine and caller.routine != tool.name:
+        advice = f"the user can start it with `skillsyncd routines run {tool.name}`"
+        raise Failure("permission_denied", f"{tool.name} is a routine, which no client or tool can call: {advice}.")
     if caller.read_only and tool.write:
         raise Failure("permission_denied", f"{tool.name} is a write, and this client may only read.")
 

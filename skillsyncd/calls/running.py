@@ -1,15 +1,19 @@
 """Taking a job from its arguments to its outcome: grant, preview, approval, and then one run."""
 
-import asyncio
 import time
-from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 
+from msgspec.structs import replace
+
 from skillsyncd.calls.approval import Approval
+from skillsyncd.calls.call import Call
+from skillsyncd.calls.composition import RUN_PLAN, Composition
 from skillsyncd.calls.job import Job, digest_of
 from skillsyncd.calls.keeping import Keeping
 from skillsyncd.calls.policy import find_tool, permit, standing_answer
 from skillsyncd.calls.recording import audit_row
+from skillsyncd.calls.turns import Turns
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.manifest import GrantRequest
 from skillsyncd.records.outcome import Invocation, Outcome, Plan
@@ -18,12 +22,15 @@ from skillsyncd.skills.served import Tool
 from skillsyncd.store.audit.writer import AuditLog
 
 _ROUNDS = 20
+_STOPPING = "The daemon is stopping, and this call did not run: send it again."
 
 
 class Runner:
+    submit: Callable[[Call], Awaitable[Outcome]]
+    """The way back into the pipeline, for inner calls."""
+
     def __init__(self, registry: Registry, approval: Approval, audit: AuditLog, keeping: Keeping) -> None:
-        self.write_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        """A skill's writes run one at a time, across its versions."""
+        self.turns = Turns()
         self.stopping = False
         self._registry = registry
         self._approval = approval
@@ -36,6 +43,8 @@ class Runner:
             await self._approval.answer_of(job)
         outcome = first_try
         for _ in range(_ROUNDS):
+            if self.stopping and job.outer:
+                raise Failure("unavailable", _STOPPING)
             tool = job.call.tool = await find_tool(self._registry, job.call.name)
             permit(tool, job.call.caller)
             if tool.skill.wants:
@@ -53,16 +62,15 @@ class Runner:
 
     async def _attempt(self, job: Job, tool: Tool) -> Outcome | None:
         """None if the job must go round again."""
-        call = job.call
         if not (tool.write or tool.asks):
             return await self._execute(job, tool, None)
-        async with self.write_turns[tool.skill.name] if tool.write else nullcontext():
+        # A plan changes nothing itself, and each of its steps takes a turn.
+        async with self.turns.taken(job, tool.skill.name) if tool.write and tool.name != RUN_PLAN else nullcontext():
             if self._registry.snapshot.tools.get(tool.name) is not tool:
                 return None
             plan = Plan(undoable=tool.spec.has_undo)
             if tool.asks or tool.spec.has_preview:
-                invocation = Invocation(call.id, "preview", tool.name, call.arguments)
-                previewed = await tool.executor.run(invocation, tool.timeout, call, write=False)
+                previewed = await self.preview(job, tool)
                 if previewed.plan is None:
                     return previewed
                 if self._registry.snapshot.tools.get(tool.name) is not tool:
@@ -74,8 +82,27 @@ class Runner:
         await self._approval.for_write(job, tool, plan, binding)
         return None
 
+    async def preview(self, job: Job, tool: Tool) -> Outcome:
+        invocation = Invocation(job.call.id, "preview", tool.name, job.call.arguments)
+        return await self._invoke(job, tool, invocation, write=False)
+
+    async def _invoke(self, job: Job, tool: Tool, invocation: Invocation, *, write: bool) -> Outcome:
+        if not (tool.composes or tool.name == RUN_PLAN):
+            return await tool.executor.run(invocation, tool.timeout, job.call, write=write)
+        async with Composition(job, self.submit, self._audit, reads_only=invocation.action == "preview"):
+            outcome = await tool.executor.run(invocation, tool.timeout, job.call, write=write)
+        if job.wrote_inside and (outcome.needs or outcome.stale):
+            text = "It needed to start again after it had made a write, so it was stopped: `skillsyncd log` shows it."
+            return Outcome(text, code="tool_error")
+        return replace(outcome, unknown=True) if job.wrote_inside and outcome.retryable else outcome
+
     def _approved_in_advance(self, job: Job, tool: Tool, plan: Plan) -> bool:
-        if plan.always_ask or tool.spec.always_ask or job.call.replays:
+        if plan.always_ask or tool.spec.always_ask:
+            return False
+        if job.call.approver and (covered_by := job.call.approver(tool, plan)):
+            job.particulars.update(approved_by=covered_by)
+            return True
+        if job.lineage[-1].call.replays:
             return False
         if tool.confirm == "never":
             approver: str | None = 'confirm = "never"'
@@ -88,7 +115,7 @@ class Runner:
     async def _execute(self, job: Job, tool: Tool, plan: Plan | None) -> Outcome:
         call = job.call
         if self.stopping:
-            raise Failure("unavailable", "The daemon is stopping, and this call did not run: send it again.")
+            raise Failure("unavailable", _STOPPING)
         job.committed = job.committed or tool.write
         job.started = time.time()
         try:
@@ -98,7 +125,7 @@ class Runner:
             job.started = 0
             raise
         invocation = Invocation(call.id, "call", tool.name, call.arguments, plan)
-        outcome = await tool.executor.run(invocation, tool.timeout, call, write=tool.write)
+        outcome = await self._invoke(job, tool, invocation, write=tool.write)
         if outcome.needs or outcome.stale:
             job.started = 0
             self._keeping.forget(job)
@@ -107,7 +134,14 @@ class Runner:
         return outcome
 
     async def record_start(self, job: Job) -> None:
-        """The row of a write is on disk before the write starts."""
-        self._audit.add(audit_row(job.call, Outcome(), "running", **job.particulars))
-        self._keeping.starting(job)
+        """The row of a write is on disk before the write starts, and so are those of the calls that led to it."""
+        lineage = job.lineage
+        for each in lineage:
+            if each is job or not each.call.wrote:
+                self._audit.add(audit_row(each.call, Outcome(), "running", **each.particulars))
+                self._keeping.starting(each)
+            each.call.wrote = True
+            each.wrote_inside |= each is not job
+        if journal := lineage[-1].call.journal:
+            journal.writing(lineage[-2:][0].call)
         await self._audit.commit()

@@ -10,7 +10,7 @@ from skillsyncd.skills.registry import CORE
 from skillsyncd.skills.served import Skill, Tool
 from skillsyncd.store.config import Config
 
-_IN_EVERY_TOOLKIT = frozenset(("find_tools", "call_tool", "read_result", "wait_for_call"))
+_IN_EVERY_TOOLKIT = frozenset(("find_tools", "call_tool", "read_result", "wait_for_call", "cancel_call"))
 _KNOWN_LIMITS = {"visual studio code": 128, "windsurf": 100, "gemini-cli": 512}
 """By the start of the name that the client gives."""
 

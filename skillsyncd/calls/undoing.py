@@ -39,7 +39,7 @@ class Undoing:
         return await self._jobs.wait(job, call)
 
     async def _reverse(self, job: Job, call_id: int, skill: str) -> Outcome:
-        async with self._runner.write_turns[skill]:
+        async with self._runner.turns.taken(job, skill):
             try:
                 _, tool = await self._undoable(call_id)  # again: another undo may have had its turn first
             except Refused as refusal:

@@ -37,7 +37,8 @@ class Access(Struct, frozen=True, omit_defaults=True):
             network=tuple(host for host in self.network if not names_host(grant.network, host)),
             secrets=tuple(name for name in self.secrets if name not in grant.secrets),
             calls=tuple(name for name in self.calls if name not in grant.calls),
-            triggers=tuple(name for name in self.triggers if name not in grant.triggers),
+            # A kind alone, such as "cron", covers every trigger of that kind.
+            triggers=tuple(each for each in self.triggers if {each, each.partition(" ")[0]}.isdisjoint(grant.triggers)),
         )
 
     def without_writing(self) -> "Access":

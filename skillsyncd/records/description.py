@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from skillsyncd.records.routines import Need, RoutineSpec
+
 Schema = dict[str, Any]
 
 
@@ -26,6 +28,8 @@ class ToolSpec(Struct, frozen=True, omit_defaults=True):
     """It may put a form of its own to the user while it runs."""
     listed: bool = True
     """False for a tool that results point to, and that is reached through call_tool."""
+    routine: RoutineSpec | None = None
+    """Set if it is run by its triggers, and by no client."""
 
 
 class ResourceSpec(Struct, frozen=True, omit_defaults=True):
@@ -52,6 +56,9 @@ class Description(Struct, frozen=True, omit_defaults=True):
     prompts: tuple[PromptSpec, ...] = ()
     left_out: tuple[str, ...] = ()
     """Why each thing that the skill declares cannot be served."""
+    triggers: tuple[str, ...] = ()
+    """The kinds of trigger that it provides."""
+    needs: tuple[Need, ...] = ()
 
     @property
     def writes(self) -> bool:

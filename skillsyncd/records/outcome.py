@@ -2,12 +2,12 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct, json
 
 from skillsyncd.records.access import Access
 from skillsyncd.records.failures import RETRYABLE, Code, Failure
 
-Action = Literal["call", "preview", "undo", "resource", "prompt", "setup_check"]
+Action = Literal["call", "preview", "undo", "resource", "prompt", "setup_check", "listen"]
 
 
 class Plan(Struct, frozen=True, omit_defaults=True):
@@ -50,6 +50,8 @@ class Outcome(Struct, frozen=True, gc=False, omit_defaults=True):
     """What undoing the call would do, if it can be undone."""
     notes: tuple[str, ...] = ()
     """What the pipeline has to say about the result: masked, cut, a repeat."""
+    is_json: bool = False
+    """The text is JSON, though there is no schema and so no `structured`."""
 
     @classmethod
     def of(cls, failure: Failure) -> "Outcome":
@@ -58,6 +60,19 @@ class Outcome(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def retryable(self) -> bool:
         return self.code is not None and RETRYABLE[self.code] and not self.unknown
+
+    @property
+    def value(self) -> Any:
+        """What the tool returned, for a program that called it."""
+        if self.structured is None and not self.is_json:
+            return self.text
+        try:
+            spelled = json.decode(self.text)
+        except DecodeError:
+            spelled = self.text
+        if self.structured is None or spelled == self.structured:
+            return spelled
+        return self.structured["result"] if self.structured.keys() == {"result"} else self.structured
 
     @property
     def message(self) -> str:

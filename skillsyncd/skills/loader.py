@@ -181,7 +181,9 @@ class Loader:
         executor = self._kinds[version.marker].executor(deployment)
         serving = None
         try:
-            version = msgspec.structs.replace(version, description=await self._describe(skill, source, executor))
+            version = msgspec.structs.replace(
+                version, description=await self._describe(skill, source, manifest, executor)
+            )
             self._versions.keep(name, version)
             current = self._registry.snapshot.skills[name]
             serving = self._arrived(replace(current, deployment=deployment, executor=executor), version)
@@ -198,13 +200,17 @@ class Loader:
         del self._loads[name]
         self._swap([serving])
 
-    async def _describe(self, skill: Skill, source: Source, executor: Executor) -> Description:
+    async def _describe(self, skill: Skill, source: Source, manifest: Manifest, executor: Executor) -> Description:
         async with self._turn():
             self._registry.loading[skill.name] = time.monotonic()
             if not skill.builtin:
                 self._versions.copy(source)
             description = vetted(await executor.describe())
-        if not (description.tools or description.resources or description.prompts):
+        if manifest.calls or any(tool.routine for tool in description.tools):
+            from skillsyncd.skills.routine_vetting import with_routines_vetted
+
+            description = with_routines_vetted(description, manifest, source)
+        if not (description.tools or description.resources or description.prompts or description.triggers):
             advice = "; ".join(description.left_out) or "it has no tools: mark a function with @tool"
             raise LoadError(Problem(advice, str(source.folder / source.entry)))
         return description

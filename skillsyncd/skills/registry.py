@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
-from skillsyncd.records.description import PromptSpec, ResourceSpec
+from skillsyncd.records.description import Problem, PromptSpec, ResourceSpec
 from skillsyncd.records.signal import Signal
 from skillsyncd.skills.served import Skill, Tool
 
@@ -26,6 +27,15 @@ class Snapshot:
     prompts: Mapping[str, tuple[PromptSpec, Skill]] = field(default_factory=dict)
     taken: Mapping[str, list[str]] = field(default_factory=dict)
     """By skill: what it loses to another skill."""
+
+    @cached_property
+    def unmet(self) -> Mapping[str, Problem]:
+        """By skill: a tool or trigger that it names, and that no skill has."""
+        if not any(skill.offer.needs for skill in self.skills.values()):
+            return {}
+        from skillsyncd.skills.needs import unmet_needs
+
+        return unmet_needs(self.skills)
 
 
 @dataclass(frozen=True)

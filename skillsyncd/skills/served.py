@@ -94,6 +94,10 @@ class Skill:
         access: Access = manifest.access
         if self.version and manifest == self.version.manifest and not self.version.description.writes:
             access = access.without_writing()
+        if self.version and manifest == self.version.manifest:
+            routines = (tool.routine for tool in self.version.description.tools if tool.routine)
+            if declared := tuple(str(each) for routine in routines for each in routine.triggers):
+                access |= Access(triggers=declared)
         grant = self.grant
         long = (manifest.timeout or 0) > UNASKED_TIMEOUT and not (grant.timeout or declined.timeout)
         large = (manifest.memory_mb or 0) > UNASKED_MEMORY_MB and not (grant.memory_mb or declined.memory_mb)
@@ -131,7 +135,8 @@ class Tool:
         self.timeout: float = settings.timeout or own or skill.deployment.timeout
         self.rate = parse_rate(settings.rate_limit) if settings.rate_limit else None
         self.asks = self.confirm == "ask" or spec.always_ask
-        self.direct = not (self.write or self.asks or skill.wants or self.timeout > PATIENCE_SECONDS)
+        self.composes = bool(skill.grant.calls)
+        self.direct = not (self.write or self.asks or skill.wants or self.composes or self.timeout > PATIENCE_SECONDS)
         """It can be run at once, and is over before a client gives up."""
 
     @cached_property

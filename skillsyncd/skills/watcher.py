@@ -36,10 +36,11 @@ class _Subject:
     names: frozenset[str]
     """Every path at which a change means that one of `paths` is now something else."""
     folders: frozenset[str]
+    deep: bool
 
     @property
     def places(self) -> set[_Place]:
-        return {(os.path.dirname(name), False) for name in self.names} | {(each, True) for each in self.folders}
+        return {(os.path.dirname(name), False) for name in self.names} | {(each, self.deep) for each in self.folders}
 
 
 class Watcher(events.FileSystemEventHandler):
@@ -54,8 +55,8 @@ class Watcher(events.FileSystemEventHandler):
         self._timers: dict[tuple[Hashable, str | None], asyncio.TimerHandle] = {}
         self._observer.start()
 
-    def watch(self, key: Hashable, paths: Iterable[Path], listener: Listener) -> None:
-        """Replaces what was watched under `key`. The paths need not exist."""
+    def watch(self, key: Hashable, paths: Iterable[Path], listener: Listener, *, deep: bool = True) -> None:
+        """Replaces what was watched under `key`. The paths need not exist. `deep` takes in their subfolders."""
         paths = tuple(paths)
         old = self._subjects.pop(key, None)
         if old:
@@ -65,7 +66,8 @@ class Watcher(events.FileSystemEventHandler):
         places = old.places if old else set()
         if paths:
             names = frozenset(name for path in paths for name in _names_on_the_way(path))
-            new = self._subjects[key] = _Subject(paths, listener, names, frozenset(filter(_is_real_folder, names)))
+            folders = frozenset(filter(_is_real_folder, names))
+            new = self._subjects[key] = _Subject(paths, listener, names, folders, deep)
             for name in names:
                 self._keys_at.setdefault(name, set()).add(key)
             self._uses.update(new.places)
@@ -148,8 +150,8 @@ class Watcher(events.FileSystemEventHandler):
         if subject := self._subjects.get(key):
             if entry is None:
                 for folder in subject.folders:
-                    self._unschedule((folder, True))
-                self.watch(key, subject.paths, subject.listener)
+                    self._unschedule((folder, subject.deep))
+                self.watch(key, subject.paths, subject.listener, deep=subject.deep)
             subject.listener(entry)
 
 

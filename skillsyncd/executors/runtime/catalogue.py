@@ -1,18 +1,22 @@
 """The marked functions of a loaded skill."""
 
 import inspect
+import os.path
 import re
 from types import ModuleType
 
 from skillsyncd.authoring.decorators import MARK, Function, PromptMark, ResourceMark, SetupCheckMark, ToolMark
 from skillsyncd.authoring.errors import ToolError
+from skillsyncd.authoring.routines import RoutineMark, TriggerMark
 from skillsyncd.executors.runtime.signatures import Signature
 from skillsyncd.records.description import Description, PromptSpec, ResourceSpec, ToolSpec
+from skillsyncd.records.routines import RoutineSpec, Trigger
 
 
 class Catalogue:
     def __init__(self, module: ModuleType) -> None:
         self._summary = (inspect.getdoc(module) or "").partition("\n\n")[0]
+        self._folder = os.path.dirname(module.__file__ or "")
         self._signatures: dict[str, Signature] = {}
         for value in list(vars(module).values()):
             if (inspect.isfunction(value) or hasattr(type(value), "cache_info")) and hasattr(value, MARK):
@@ -31,11 +35,13 @@ class Catalogue:
 
     def describe(self) -> Description:
         specs: list[ToolSpec | ResourceSpec | PromptSpec] = []
-        left_out = []
+        left_out, triggers = [], []
         for name, signature in self._signatures.items():
             try:
-                if name:
-                    specs.append(_spec(name, signature))
+                if isinstance(getattr(signature.function, MARK), TriggerMark):
+                    triggers.append(name)
+                elif name:
+                    specs.append(_spec(name, signature, self._folder))
             except Exception as error:
                 reason = str(error).partition("\n")[0].partition(" Set `arbitrary_types")[0]
                 left_out.append(f"{name} (line {_line_of(signature.function)}) is left out: {reason}")
@@ -45,10 +51,11 @@ class Catalogue:
             tuple(each for each in specs if isinstance(each, ResourceSpec)),
             tuple(each for each in specs if isinstance(each, PromptSpec)),
             tuple(left_out),
+            tuple(triggers),
         )
 
 
-def _spec(name: str, signature: Signature) -> ToolSpec | ResourceSpec | PromptSpec:
+def _spec(name: str, signature: Signature, folder: str) -> ToolSpec | ResourceSpec | PromptSpec:
     function = signature.function
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError("it yields; return the result instead, and report along the way with progress()")
@@ -79,7 +86,14 @@ def _spec(name: str, signature: Signature) -> ToolSpec | ResourceSpec | PromptSp
         cache=mark.cache and float(mark.cache),
         cost=str(mark.cost),
         aliases=dict(mark.aliases),
+        routine=_routine(mark, function, folder) if isinstance(mark, RoutineMark) else None,
     )
+
+
+def _routine(mark: RoutineMark, function: Function, folder: str) -> RoutineSpec:
+    triggers = tuple(Trigger(*each) for each in mark.triggers.items())
+    file = os.path.relpath(inspect.unwrap(function).__code__.co_filename, folder)
+    return RoutineSpec(triggers, mark.timezone, mark.missed, mark.settle, file, _line_of(function))
 
 
 def _line_of(function: Function) -> int:

@@ -85,5 +85,30 @@ class ResourceChanged(Message, frozen=True):
     uri: str
 
 
-ToWorker = Invocation | Cancel | Describe
-FromWorker = Done | Described | NotLoaded | Progress | Logged | Printed | ResourceChanged
+class InnerCall(Message, frozen=True):
+    id: int
+    """Of the call that makes it."""
+    number: int
+    name: str
+    arguments: dict[str, Any]
+
+
+class InnerCancel(Message, frozen=True):
+    number: int
+
+
+class InnerDone(Message, frozen=True):
+    number: int
+    outcome: Outcome
+
+
+class Emitted(Message, frozen=True):
+    id: int
+    event: str
+    data: dict[str, Any]
+
+
+ToWorker = Invocation | Cancel | Describe | InnerDone
+FromWorker = (
+    Done | Described | NotLoaded | Progress | Logged | Printed | ResourceChanged | InnerCall | InnerCancel | Emitted
+)

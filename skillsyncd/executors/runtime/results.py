@@ -41,7 +41,8 @@ def outcome_of(value: Any, signature: Signature | None = None) -> Outcome:
         return Outcome(text, blocks=tuple(_block(part) for part in parts if isinstance(part, _MEDIA)))
     if isinstance(value, bytes):
         return Outcome(blocks=(_block(File("result", value)),))
-    return Outcome(pydantic_core.to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=_plain).decode())
+    encoded = pydantic_core.to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=_plain)
+    return Outcome(encoded.decode(), is_json=True)
 
 
 def plan_of(value: Any, *, has_undo: bool) -> Plan:

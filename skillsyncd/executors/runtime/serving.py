@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
 from functools import partial
 from typing import Any, Protocol
 
@@ -19,7 +20,16 @@ from skillsyncd.authoring.errors import ToolError
 from skillsyncd.authoring.host import current_call, hosted_by
 from skillsyncd.executors.runtime.catalogue import Catalogue
 from skillsyncd.executors.runtime.loading import import_skill, problem_of
-from skillsyncd.executors.runtime.messages import Cancel, Described, Done, Message, NotLoaded, Start, ToWorker
+from skillsyncd.executors.runtime.messages import (
+    Cancel,
+    Described,
+    Done,
+    InnerDone,
+    Message,
+    NotLoaded,
+    Start,
+    ToWorker,
+)
 from skillsyncd.executors.runtime.results import outcome_of, outcome_of_error, plan_of
 from skillsyncd.executors.runtime.worker_host import CallOutput, RunningCall, WorkerHost
 from skillsyncd.records.description import Description, LoadError
@@ -87,6 +97,8 @@ class Worker:
                 self._tasks[message.id] = self._loop.create_task(self._answer(message))
             elif type(message) is Cancel:
                 self._loop.call_soon(self._cancel, message.id)
+            elif type(message) is InnerDone:
+                self.host.inner_calls.answered(message.number, message.outcome)
             else:
                 self.send(Described(self._catalogue.describe()))
 
@@ -116,6 +128,11 @@ class Worker:
             return Outcome("Saved.")
         signature = self._catalogue[invocation.name]
         function, mark = signature.function, getattr(signature.function, MARK)
+        if action == "listen":
+            async with aclosing(function(invocation.arguments["subject"])) as happenings:
+                async for data in happenings:
+                    self.host.emit("", data)
+            return Outcome()
         if action == "undo":
             if mark.undo is None:
                 raise ToolError(f"{invocation.name} no longer has an undo.")

@@ -15,7 +15,9 @@ import msgspec
 from skillsyncd.authoring.errors import ToolError
 from skillsyncd.authoring.host import Host, current_call
 from skillsyncd.authoring.values import Granted, Preview
+from skillsyncd.executors.runtime.inner_calls import InnerCalls, as_json_object
 from skillsyncd.executors.runtime.messages import (
+    Emitted,
     Logged,
     Message,
     Printed,
@@ -26,6 +28,7 @@ from skillsyncd.executors.runtime.messages import (
 )
 from skillsyncd.records.access import real_path
 from skillsyncd.records.outcome import Invocation
+from skillsyncd.records.routines import EVENT_LIMIT
 
 _OUTPUT_A_CALL = 64 * 1024
 _PROGRESS_INTERVAL = 0.02
@@ -51,6 +54,7 @@ class WorkerHost(Host):
         write = tuple(map(real_path, start.access.write))
         read = tuple(dict.fromkeys((*map(real_path, start.access.read), *write)))
         super().__init__(Granted(read, write, start.access.network), start.settings)
+        self.inner_calls = InnerCalls(send)
         self._start = start
         self._side = side
         self._send = send
@@ -109,6 +113,14 @@ class WorkerHost(Host):
 
     def resource_changed(self, uri: str) -> None:
         self._send(ResourceChanged(str(uri)))
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> Any:
+        return await self.inner_calls.call(_required_call().invocation.id, tool, arguments)
+
+    def emit(self, event: str, data: dict[str, Any]) -> None:
+        call = current_call.get()
+        data = as_json_object(data, "An event's data", EVENT_LIMIT)
+        self._send(Emitted(call.invocation.id if call else 0, event, data))
 
 
 def _required_call() -> RunningCall:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from skillsyncd.executors.interface import Deployment, Observer
 from skillsyncd.executors.workers.back_off import BackOff
@@ -12,6 +12,8 @@ from skillsyncd.executors.workers.worker import Worker
 from skillsyncd.records.description import Description, LoadError, Problem
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.outcome import Invocation, Outcome
+from skillsyncd.records.routines import Emission
+from skillsyncd.records.signal import Signal
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class PythonWorkers:
     dependencies: Dependencies
     idle_seconds: Callable[[], float]
     resource_changed: Callable[[str], None]
+    emitted: Signal[Emission] = field(default_factory=Signal)
 
     def __call__(self, deployment: Deployment, trial_secrets: dict[str, str] | None = None) -> "WorkerExecutor":
         return WorkerExecutor(self, deployment, trial_secrets or {})
@@ -92,6 +95,7 @@ class WorkerExecutor:
                 return self._current
             self._back_off.check(self._deployment.name)
             worker = self._current = await self._start_worker(with_dependencies)
+            worker.emitted = self._parts.emitted.emit
             self._living.append(worker)
             worker.process.exited.add_done_callback(lambda _: self._ended(worker))
             return worker

@@ -12,9 +12,11 @@ import msgspec
 from skillsyncd.executors.interface import Deployment, Observer
 from skillsyncd.executors.runtime import messages
 from skillsyncd.executors.sandbox.usage import exceeded
+from skillsyncd.executors.workers.inner_calls import InnerRelay, composer_of
 from skillsyncd.executors.workers.launcher import Launched
 from skillsyncd.records.description import Description, LoadError, Problem
 from skillsyncd.records.outcome import Invocation, Outcome
+from skillsyncd.records.routines import Emission
 from skillsyncd.system.channel import LineChannel
 
 _CHECK_SECONDS = 0.1
@@ -44,19 +46,23 @@ class Worker:
         self.accepting = True
         self.has_answered = False
         self.crashed = False
+        self.emitted: Callable[[Emission], None] = lambda _: None
         self._deployment = deployment
         self._launched = launched
         self._idle_seconds = idle_seconds
         self._resource_changed = resource_changed
         self._loop = asyncio.get_running_loop()
         self._calls: dict[int, InFlight] = {}
+        # A trigger listens for days: it has no deadline, and keeps the worker from idling out but not from retiring.
+        self._listening: dict[int, asyncio.Future[Outcome]] = {}
         self._described: asyncio.Future[Description] | None = None
         self._problem: Problem | None = None
         self._killed_for: str | None = None
         self._checking = False
-        self._timer = self._loop.call_later(idle_seconds, self.retire)
+        self._timer = self._loop.call_later(idle_seconds, self._idled)
         descriptor = self.process.main.detach()
         self._channel = LineChannel(descriptor, descriptor, on_lines=self._hear, on_end=self._hung_up)
+        self._inner = InnerRelay(deployment.name, self._channel.send)
         self.process.exited.add_done_callback(self._exited)
 
     async def describe(self) -> Description:
@@ -67,7 +73,11 @@ class Worker:
 
     def run(self, invocation: Invocation, timeout: float, observer: Observer, write: bool) -> asyncio.Future[Outcome]:
         answer: asyncio.Future[Outcome] = self._loop.create_future()
-        self._calls[invocation.id] = InFlight(answer, observer, timeout, time.monotonic() + timeout, write)
+        if invocation.action == "listen":
+            self._listening[invocation.id] = answer
+            answer.add_done_callback(lambda _: self._stop_listening(invocation.id))
+        else:
+            self._calls[invocation.id] = InFlight(answer, observer, timeout, time.monotonic() + timeout, write)
         self._channel.send(_encode(invocation))
         if not self._checking:
             self._keep_checking()
@@ -79,13 +89,23 @@ class Worker:
         if not self._describing and all(call.overdue for call in self._calls.values()):
             self._kill("")
 
+    def _idled(self) -> None:
+        if not self._listening:
+            self.retire()
+
+    def _stop_listening(self, call_id: int) -> None:
+        if self._listening.pop(call_id).cancelled() and self.accepting:
+            self._channel.send(_encode(messages.Cancel(call_id)))
+        if self.accepting:
+            self._keep_checking()
+
     @property
     def _describing(self) -> bool:
         return self._described is not None and not self._described.done()
 
     def _keep_checking(self) -> None:
         self._timer.cancel()
-        self._checking = True
+        self._checking, self._checked = True, time.monotonic()
         self._timer = self._loop.call_later(_CHECK_SECONDS, self._check)
 
     def _check(self) -> None:
@@ -94,6 +114,8 @@ class Worker:
             if call.answer.cancelled() and not call.cancelled:
                 call.cancelled = True
                 self._cancel(call_id)
+            if (composer := composer_of(call.observer)) and composer.stalled:
+                call.deadline += now - self._checked
             if now > call.deadline and not call.overdue:
                 call.overdue = True
                 self.accepting = False
@@ -107,7 +129,7 @@ class Worker:
             self._keep_checking()
         else:
             self._checking = False
-            self._timer = self._loop.call_later(self._idle_seconds, self.retire)
+            self._timer = self._loop.call_later(self._idle_seconds, self._idled)
 
     def _cancel(self, call_id: int) -> None:
         self._channel.send(_encode(messages.Cancel(call_id)))
@@ -123,6 +145,8 @@ class Worker:
                 self.has_answered = True
                 if (call := self._calls.pop(message.id, None)) and not call.answer.done():
                     call.answer.set_result(message.outcome)
+                elif (listener := self._listening.get(message.id)) and not listener.done():
+                    listener.set_result(message.outcome)
             else:
                 self._notice(message)
         if not self.accepting:
@@ -142,6 +166,12 @@ class Worker:
                 self._calls[call_id].observer.log(level, text)
             case messages.Printed(call_id, text) if call_id in self._calls:
                 self._calls[call_id].observer.printed(text)
+            case messages.InnerCall(call_id):
+                self._inner.start(message, self._calls[call_id].observer if call_id in self._calls else None)
+            case messages.InnerCancel(number):
+                self._inner.cancel(number)
+            case messages.Emitted(call_id, event, data):
+                self.emitted(Emission(self._deployment.name, call_id, event, data))
 
     def _hung_up(self) -> None:
         # It is almost always exiting: give it the time to, so that its own status is the one reported.
@@ -179,6 +209,9 @@ class Worker:
             if not call.answer.done():
                 call.answer.set_result(outcome)
         self._calls.clear()
+        for listener in self._listening.values():
+            if not listener.done():
+                listener.set_result(Outcome() if self._killed_for == "" else Outcome(cause, code="crashed"))
 
 
 def _timed_out(call: InFlight) -> Outcome:

@@ -41,16 +41,17 @@ async def known_skill(registry: Registry, name: str) -> Skill:
 def _info(skill: Skill, snapshot: Snapshot) -> SkillInfo:
     description = skill.version.description if skill.version else skill.offer
     left_out = [f"{skill.path}: {reason}" for reason in (*description.left_out, *snapshot.taken.get(skill.name, ()))]
+    problem = skill.problem or snapshot.unmet.get(skill.name)
     return SkillInfo(
         name=skill.name,
-        state=skill.state,
-        error="\n".join([*([str(skill.problem)] if skill.problem else []), *left_out]) or None,
+        state="error" if skill.name in snapshot.unmet else skill.state,
+        error="\n".join([*([str(problem)] if problem else []), *left_out]) or None,
         tools=[tool.name for tool in skill.tools if snapshot.tools.get(tool.name) is tool],
         version=skill.label,
         summary=description.summary,
         path=str(skill.path),
         builtin=skill.builtin,
-        problem=skill.problem,
+        problem=problem,
         requested=skill.manifest.access if skill.manifest else Access(),
         granted=skill.grant.access,
     )
@@ -61,9 +62,9 @@ def serve_skills(control: ControlServer, registry: Registry, config: Config, loc
 
     def announce(change: Change) -> None:
         snapshot = registry.snapshot
-        names = (change.skills | losers | snapshot.taken.keys()) - {CORE}
+        names = (change.skills | losers | snapshot.taken.keys() | snapshot.unmet.keys()) - {CORE}
         losers.clear()
-        losers.update(snapshot.taken)
+        losers.update(snapshot.taken, snapshot.unmet)
         if names and control.wanted(SkillsChanged):
             changed = [_info(snapshot.skills[name], snapshot) for name in names if name in snapshot.skills]
             control.publish(SkillsChanged(changed, sorted(names - snapshot.skills.keys())))

@@ -25,6 +25,12 @@ MIGRATIONS = (
     CREATE TABLE idempotency_keys (key TEXT PRIMARY KEY, request TEXT NOT NULL, call INTEGER NOT NULL, time REAL);
     CREATE INDEX idempotency_keys_by_time ON idempotency_keys (time)
     """,
+    """
+    CREATE TABLE routines (name TEXT PRIMARY KEY, state BLOB NOT NULL);
+    CREATE TABLE routine_files (
+        routine TEXT NOT NULL, file TEXT NOT NULL, mark TEXT NOT NULL, PRIMARY KEY (routine, file)
+    ) WITHOUT ROWID;
+    """,
 )
 
 
