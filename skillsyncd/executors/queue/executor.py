@@ -1,0 +1,116 @@
+"""A skill that is placed on a pool of remote workers."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skillsyncd.executors.interface import Deployment, Observer
+from skillsyncd.executors.queue import bundles
+from skillsyncd.executors.queue.dispatcher import Dispatcher, NoWorker, WorkerLost
+from skillsyncd.executors.queue.link import ANY_MACHINE
+from skillsyncd.executors.queue.messages import Notice, Placed, Result, Retire, Task
+from skillsyncd.executors.runtime.messages import Logged, Printed, Progress
+from skillsyncd.records.description import Description, LoadError, Problem
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.outcome import Invocation, Outcome
+from skillsyncd.store.atomic import replace_file
+
+if TYPE_CHECKING:
+    from skillsyncd.executors.queue.pools import Pools
+
+_READ_ATTEMPTS = 3
+_PREVIEWS_REMEMBERED = 1000
+
+
+class RemoteSkill:
+    """Its methods raise `Failure` where nothing has run."""
+
+    def __init__(self, pools: "Pools", deployment: Deployment, undo: Path, installation: str) -> None:
+        self._pools = pools
+        self._deployment = deployment
+        self._undo = undo
+        self._installation = installation
+        self._placed: Placed | None = None
+        self._packing = asyncio.Lock()
+        self._previewed_on: dict[int, str] = {}
+        self._served_by: dict[str, Dispatcher] = {}
+
+    async def describe(self) -> Description:
+        deployment = self._deployment
+        result, _ = await self._perform(Task(await self._place(), None, deployment.timeout), ANY_MACHINE, None)
+        if result.description:
+            return result.description
+        if problem := result.problem:
+            file = str(deployment.entry.parent / problem.file)
+            raise LoadError(Problem(problem.message, file, problem.line, problem.source_line))
+        raise Failure("unavailable", result.outcome.text)
+
+    async def run(self, invocation: Invocation, timeout: float, observer: Observer, write: bool) -> Outcome:
+        """A write runs on the machine whose preview was approved, and an undo on the machine of its write."""
+        task = Task(await self._place(), invocation, timeout, write)
+        machine = self._previewed_on.pop(invocation.id, ANY_MACHINE)
+        if invocation.undoes:
+            try:
+                machine = self._machine_file(invocation.undoes).read_text()
+            except FileNotFoundError:
+                message = "Its undo data is gone: it is kept for 7 days, and only where the call ran."
+                raise Failure("tool_error", message) from None
+        result, machine = await self._perform(task, machine, observer)
+        if result.outcome.plan:
+            self._previewed_on[invocation.id] = machine
+            if len(self._previewed_on) > _PREVIEWS_REMEMBERED:
+                del self._previewed_on[next(iter(self._previewed_on))]
+        elif result.outcome.undo:
+            with suppress(OSError):  # the write has happened, and its result must not be lost over this
+                await asyncio.to_thread(replace_file, self._machine_file(invocation.id), machine.encode())
+        return result.outcome
+
+    def rest(self) -> None:
+        while self._placed and self._served_by:
+            worker, dispatcher = self._served_by.popitem()
+            dispatcher.link.post(worker, Retire(self._placed))
+
+    def _machine_file(self, call_id: int) -> Path:
+        return self._undo / self._deployment.name / str(call_id) / "machine"
+
+    async def _perform(self, task: Task, machine: str, observer: Observer | None) -> tuple[Result, str]:
+        def notice(heard: Notice) -> None:
+            match heard:
+                case Progress(_, done, total, message) if observer:
+                    observer.progress(done, total, message)
+                case Logged(_, level, message) if observer:
+                    observer.log(level, message)
+                case Printed(_, text) if observer:
+                    observer.printed(text)
+
+        for _ in range(1 if task.write else _READ_ATTEMPTS):
+            dispatcher = await self._pools.dispatcher(self._deployment.settings.pool)
+            try:
+                result, claim = await dispatcher.perform(task, machine, self._bundle, notice)
+            except NoWorker:
+                if task.write or machine == ANY_MACHINE:
+                    raise
+            except WorkerLost as lost:
+                text = f"The worker on {lost} died or lost its connection while it ran the call."
+            else:
+                self._served_by[claim.worker] = dispatcher
+                return result, claim.machine
+            machine = ANY_MACHINE
+        return Result(Outcome(text, code="crashed", unknown=task.write)), machine
+
+    async def _bundle(self) -> bytes:
+        try:
+            return await asyncio.to_thread(bundles.pack, self._deployment.entry.parent)
+        except OSError as error:
+            raise Failure("unavailable", f"The skill's files cannot be read ({error}): save it again.") from None
+
+    async def _place(self) -> Placed:
+        async with self._packing:
+            if self._placed is None:
+                each = self._deployment
+                code = await asyncio.to_thread(bundles.hash_of, await self._bundle())
+                self._placed = Placed(
+                    self._installation, each.name, code, each.entry.name, each.manifest, each.settings, each.may_write
+                )
+            return self._placed

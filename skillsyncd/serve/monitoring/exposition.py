@@ -1,0 +1,111 @@
+"""The page that Prometheus scrapes. Whatever is not a tally is measured only when the page is asked for."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import get_args
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+
+from skillsyncd.calls.pipeline import Pipeline
+from skillsyncd.calls.questions import Questions
+from skillsyncd.executors.queue.messages import ProcessUsage
+from skillsyncd.executors.queue.pools import Pools
+from skillsyncd.executors.sandbox.usage import measure
+from skillsyncd.records.failures import RETRYABLE
+from skillsyncd.serve.monitoring.tallies import BOUNDS_MS, UNFINISHED, Tallies, ToolTally
+from skillsyncd.skills.registry import CORE, Registry
+from skillsyncd.skills.served import State
+from skillsyncd.store.audit.writer import AuditLog
+
+_BOUNDS = [*(str(bound / 1000) for bound in BOUNDS_MS), "+Inf"]
+_CODES = [code for code in RETRYABLE if code not in UNFINISHED]
+_TOOL = ["skill", "tool"]
+
+
+class _Page:
+    def __init__(self, families: Iterable[Metric]) -> None:
+        self._families = families
+
+    def collect(self) -> Iterable[Metric]:
+        return self._families
+
+
+class Exposition:
+    def __init__(
+        self, audit: AuditLog, registry: Registry, pipeline: Pipeline, questions: Questions, pools: Pools
+    ) -> None:
+        self._registry = registry
+        self._pipeline = pipeline
+        self._questions = questions
+        self._pools = pools
+        self._tallies = Tallies(registry)
+        self._daemon = ProcessCollector(registry=None)
+        self._disconnects = [
+            audit.written.connect(self._tallies.count_calls),
+            registry.changed.connect(self._tallies.count_reloads),
+        ]
+
+    def close(self) -> None:
+        for disconnect in self._disconnects:
+            disconnect()
+
+    async def render(self) -> tuple[str, bytes]:
+        remote = await self._pools.usage()
+        skills = self._registry.snapshot.skills.values()
+        running = [(skill.name, pid) for skill in skills if skill.executor for pid in skill.executor.pids]
+        tools, state = {key: tally.copy() for key, tally in self._tallies.tools.items()}, list(self._state())
+
+        def write() -> bytes:
+            local = [ProcessUsage("", name, pid, *measure(pid)) for name, pid in running]
+            return generate_latest(_Page([*_calls(tools), *state, *_workers(local + remote), *self._daemon.collect()]))
+
+        return CONTENT_TYPE_PLAIN_0_0_4, await asyncio.to_thread(write)
+
+    def _state(self) -> Iterator[Metric]:
+        reloads = CounterMetricFamily(
+            "skillsyncd_reloads", "Loads of a skill's new version.", labels=["skill", "result"]
+        )
+        for skill in sorted({skill for skill, _ in self._tallies.reloads}):
+            for result in ("ok", "failed"):
+                reloads.add_metric([skill, result], self._tallies.reloads[skill, result])
+        yield reloads
+        states = Counter(each.state for each in self._registry.snapshot.skills.values() if each.name != CORE)
+        skills = GaugeMetricFamily("skillsyncd_skills", "Skills, by their state.", labels=["state"])
+        for state in get_args(State):
+            skills.add_metric([state], states[state])
+        yield skills
+        yield GaugeMetricFamily(
+            "skillsyncd_calls_in_flight", "Calls whose clients wait.", len(self._pipeline.in_flight)
+        )
+        yield GaugeMetricFamily("skillsyncd_calls_held", "Calls that wait for the user.", len(self._questions.pending))
+
+
+def _calls(tools: dict[tuple[str, str], ToolTally]) -> list[Metric]:
+    calls = CounterMetricFamily("skillsyncd_calls", "Calls that have ended, however they did.", labels=_TOOL)
+    errors = CounterMetricFamily("skillsyncd_errors", "Calls that failed, by their code.", labels=[*_TOOL, "code"])
+    size_in = CounterMetricFamily("skillsyncd_argument_bytes", "Bytes of arguments, as JSON.", labels=_TOOL)
+    size_out = CounterMetricFamily("skillsyncd_result_bytes", "Bytes of results.", labels=_TOOL)
+    took = HistogramMetricFamily(
+        "skillsyncd_call_duration_seconds", "How long calls took, but for those that waited for the user.", labels=_TOOL
+    )
+    for labels, tally in tools.items():
+        calls.add_metric(labels, tally.calls)
+        for code in _CODES:  # zeros too: rate() misses the first step of a series that begins at 1
+            errors.add_metric([*labels, code], tally.errors[code])
+        size_in.add_metric(labels, tally.bytes_in)
+        size_out.add_metric(labels, tally.bytes_out)
+        took.add_metric(labels, list(zip(_BOUNDS, accumulate(tally.buckets), strict=True)), tally.milliseconds / 1000)
+    return [calls, errors, size_in, size_out, took]
+
+
+def _workers(processes: list[ProcessUsage]) -> list[Metric]:
+    labels = ["skill", "host", "pid"]
+    cpu = CounterMetricFamily("skillsyncd_worker_cpu_seconds", "CPU time of a worker and its children.", labels=labels)
+    memory = GaugeMetricFamily("skillsyncd_worker_memory_bytes", "Their resident memory.", labels=labels)
+    for each in processes:
+        cpu.add_metric([each.skill, each.host, str(each.pid)], each.cpu_seconds)
+        memory.add_metric([each.skill, each.host, str(each.pid)], each.memory)
+    return [cpu, memory]

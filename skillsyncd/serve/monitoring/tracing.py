@@ -1,0 +1,55 @@
+"""Switches tracing on and off as config.toml says."""
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from skillsyncd.calls.pipeline import Pipeline
+from skillsyncd.records.monitoring import TracingSettings
+from skillsyncd.records.settings import Settings
+from skillsyncd.store.config import Config
+from skillsyncd.system.extras import missing_extra
+from skillsyncd.system.loop import Tasks
+
+if TYPE_CHECKING:
+    from skillsyncd.serve.monitoring.spans import Spans
+
+_FLUSH_SECONDS = 2
+
+
+class Tracing:
+    def __init__(self, config: Config, pipeline: Pipeline) -> None:
+        self.problem = ""
+        self._pipeline = pipeline
+        self._settings = TracingSettings()
+        self._spans: Spans | None = None
+        self._tasks = Tasks()
+        config.changed.connect(self._apply)
+        self._apply(config.settings)
+
+    async def close(self) -> None:
+        if self._spans:
+            await _flush(self._spans)
+        await self._tasks.close()
+
+    def _apply(self, settings: Settings) -> None:
+        if settings.tracing == self._settings:
+            return
+        if self._spans:
+            self._tasks.start(_flush(self._spans))
+        self._settings, self.problem = settings.tracing, ""
+        self._spans = self._pipeline.begin_trace = None
+        if not self._settings.endpoint:
+            return
+        if missing := missing_extra("skillsyncd.serve.monitoring.spans", "tracing"):
+            self.problem = f"[tracing] is on. {missing}"
+            return
+        from skillsyncd.serve.monitoring.spans import Spans
+
+        self._spans = Spans(self._settings)
+        self._pipeline.begin_trace = self._spans.begin
+
+
+async def _flush(spans: "Spans") -> None:
+    with suppress(TimeoutError):  # a receiver that is down must not hold up the daemon's stop
+        await asyncio.wait_for(asyncio.to_thread(spans.shut_down), _FLUSH_SECONDS)

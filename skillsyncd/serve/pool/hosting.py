@@ -1,0 +1,177 @@
+"""Running a daemon's skills here, with the parts that run local ones: the same sandbox, and this machine's keyring."""
+
+import asyncio
+import os
+import shutil
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import psutil
+from msgspec.structs import replace
+
+from skillsyncd.calls.shaping import masked
+from skillsyncd.executors.interface import Deployment, Executor, Observer
+from skillsyncd.executors.queue import bundles
+from skillsyncd.executors.queue.messages import Placed, ProcessUsage, Result, Task
+from skillsyncd.executors.sandbox.enforcement import enforcement
+from skillsyncd.executors.sandbox.usage import measure
+from skillsyncd.executors.workers.dependencies import Dependencies
+from skillsyncd.executors.workers.executor import PythonWorkers
+from skillsyncd.executors.workers.launcher import Launcher
+from skillsyncd.executors.workers.processes import Processes
+from skillsyncd.records.description import LoadError, Problem
+from skillsyncd.records.failures import Failure
+from skillsyncd.records.masking import Masker, masker_for
+from skillsyncd.records.outcome import Outcome
+from skillsyncd.records.pools import SECRET_PREFIX
+from skillsyncd.records.signal import Signal
+from skillsyncd.store.locations import Locations
+from skillsyncd.store.secrets import Secrets
+from skillsyncd.store.undo_data import drop_old_undo_data
+
+_CODE_KEPT_SECONDS = 7 * 86400
+
+
+@dataclass(frozen=True)
+class _Hosted(Locations):
+    """Apart from the folders of a daemon that runs on this machine too, and out of every grant's reach like them."""
+
+    pool: Path
+    installation: str
+
+    @property
+    def data(self) -> Path:
+        return self.pool / "data"
+
+    @property
+    def undo(self) -> Path:
+        return self.pool / "undo" / self.installation
+
+    @property
+    def temp(self) -> Path:
+        return self.pool / "temp" / str(os.getpid())
+
+
+class _MachineSecrets(Secrets):
+    def __init__(self, locations: Locations) -> None:
+        super().__init__(locations)
+        self._locations = locations
+
+    async def get(self, name: str) -> str:
+        if name.upper().startswith(SECRET_PREFIX):
+            raise Failure("permission_denied", f"The secret {name} belongs to a pool, and no skill may have it.")
+        try:
+            value = await Secrets(self._locations).get(name)  # afresh: `skillsyncd secret` is another process
+        except Failure as failure:
+            raise Failure(failure.code, f"On the worker's machine, {socket.gethostname()}: {failure}") from None
+        self.notice(name, value)
+        return value
+
+
+class Hosting:
+    def __init__(self, pool: str, locations: Locations, idle_seconds: Callable[[], float]) -> None:
+        self.resource_changed: Signal[tuple[str, str]] = Signal()
+        """The installation, and the resource's address."""
+        self._locations = locations
+        self._root = locations.state / "pools" / "hosted" / pool
+        self._idle_seconds = idle_seconds
+        self._secrets = _MachineSecrets(locations)
+        self._processes = Processes()
+        self._dependencies = Dependencies(locations.state / "pools" / "environments")
+        self._current: dict[tuple[str, str, str], tuple[Placed, Executor]] = {}
+        self._processes.prepare()
+
+    async def close(self) -> None:
+        await self._dependencies.close()
+        await self._processes.close()
+        shutil.rmtree(self._root / "temp" / str(os.getpid()), ignore_errors=True)
+
+    def has_code(self, code: str) -> bool:
+        try:
+            os.utime(self._root / "code" / code)  # which keeps it from `tidy`
+        except OSError:
+            return False
+        return True
+
+    def masker(self, placed: Placed) -> Masker:
+        """The daemon never learns this machine's secrets, so they are masked before anything leaves."""
+        return masker_for(self._secrets.seen(placed.settings.access.secrets))
+
+    async def perform(self, task: Task, bundle: bytes, observer: Observer) -> Result:
+        placed, here = task.placed, socket.gethostname()
+        folder = self._root / "code" / placed.code
+        if not (enforcement().enforced or placed.settings.unsandboxed):
+            advice = f"the user may accept that with `unsandboxed = true` under [skills.{placed.name}]"
+            return Result(Outcome(f"The worker on {here} has no sandbox: {advice}.", code="permission_denied"))
+        try:
+            if bundle:
+                await asyncio.to_thread(bundles.unpack, bundle, folder)
+        except OSError as error:
+            return Result(Outcome(f"The worker on {here} could not store the skill: {error}.", code="unavailable"))
+        executor = self._executor(placed, folder)
+        if task.invocation:
+            outcome = await executor.run(task.invocation, task.timeout, observer, write=task.write)
+            masker = self.masker(placed)
+            if outcome.plan and masker:
+                outcome = replace(outcome, plan=replace(outcome.plan, text=masker.text(outcome.plan.text)))
+            return Result(masked(outcome, masker))
+        try:
+            return Result(description=await executor.describe())
+        except LoadError as error:
+            problem = error.problem
+            message, file = self.masker(placed).text(problem.message), os.path.relpath(problem.file or folder, folder)
+            return Result(problem=Problem(f"On {here}: {message}", file, problem.line, problem.source_line))
+
+    def retire(self, placed: Placed | None = None) -> None:
+        """That version under that grant, or all."""
+        for key, (current, executor) in list(self._current.items()):
+            if placed in (None, current):
+                del self._current[key]
+                executor.rest()
+
+    async def usage(self) -> list[ProcessUsage]:
+        host = socket.gethostname()
+        running = [(placed.name, pid) for placed, executor in self._current.values() for pid in executor.pids]
+        return await asyncio.to_thread(lambda: [ProcessUsage(host, name, pid, *measure(pid)) for name, pid in running])
+
+    def tidy(self, now: float) -> None:
+        """Blocks, so run it in a thread."""
+        for folder in self._root.glob("undo/*"):
+            drop_old_undo_data(folder)
+        for folder in self._root.glob("temp/*"):
+            if folder.name.isdecimal() and not psutil.pid_exists(int(folder.name)):
+                shutil.rmtree(folder, ignore_errors=True)
+        for folder in self._root.glob("code/*"):
+            with suppress(OSError):
+                if folder.stat().st_mtime < now - _CODE_KEPT_SECONDS:
+                    shutil.rmtree(folder)
+
+    def _executor(self, placed: Placed, folder: Path) -> Executor:
+        key = placed.installation, placed.name, placed.code
+        current = self._current.get(key)
+        if current and current[0] == placed:
+            return current[1]
+        for other, _ in list(self._current.values()):
+            # Two versions may be served side by side, but nothing stays under a grant that has been replaced.
+            same_skill = (other.installation, other.name) == key[:2]
+            if same_skill and (other.code == placed.code or other.settings != placed.settings):
+                self.retire(other)
+        own = self._locations
+        launcher = Launcher(
+            _Hosted(own.settings, own.state, own.run, self._root, placed.installation), self._processes, self._secrets
+        )
+        workers = PythonWorkers(
+            launcher, self._dependencies, self._idle_seconds, partial(self._changed, placed.installation)
+        )
+        executor = workers(
+            Deployment(placed.name, folder / placed.entry, placed.manifest, placed.settings, placed.may_write)
+        )
+        self._current[key] = placed, executor
+        return executor
+
+    def _changed(self, installation: str, uri: str) -> None:
+        self.resource_changed.emit((installation, uri))

@@ -1,0 +1,111 @@
+"""The life of `skillsyncd worker`: builds its parts, follows config.toml and the keyring, and stops cleanly."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import time
+from contextlib import AsyncExitStack
+
+from skillsyncd.executors.queue.identity import installation_id
+from skillsyncd.executors.queue.link import Link
+from skillsyncd.executors.queue.sealing import pool_login
+from skillsyncd.executors.sandbox.enforcement import enforcement
+from skillsyncd.records.failures import Failure, Refused
+from skillsyncd.serve.pool.hosting import Hosting
+from skillsyncd.serve.pool.taker import Taker
+from skillsyncd.skills.watcher import Watcher
+from skillsyncd.store.config import Config
+from skillsyncd.store.locations import Locations
+from skillsyncd.store.secrets import Secrets
+from skillsyncd.system import session_bus
+from skillsyncd.system.loop import Tasks
+
+_TIDY_SECONDS = 3600
+logger = logging.getLogger(__name__)
+
+
+class PoolWorker:
+    def __init__(self, pool: str, slots: int, locations: Locations) -> None:
+        locations.state.mkdir(0o700, parents=True, exist_ok=True)
+        if locations.run.exists():  # the keyring that `skillsyncd secret set` used
+            session_bus.adopt_session_bus(locations.run, os.environ.get(session_bus.VARIABLE))
+        self._pool = pool
+        self._slots = slots
+        self._locations = locations
+        self._config = Config(locations)
+        self._start_over = asyncio.Event()
+        self._stopping = False
+
+    async def run(self) -> None:
+        """Raises `Refused` if it cannot begin. Later trouble with the settings is logged, and waited out."""
+        if self._config.problem:
+            raise Refused(f"Fix config.toml first. {self._config.problem}")
+        try:
+            link: Link | None = await self._link()
+        except Failure as failure:
+            raise Refused(str(failure)) from None
+        async with AsyncExitStack() as closing:
+            hosting = Hosting(self._pool, self._locations, lambda: self._config.settings.worker_idle)
+            background, watcher = Tasks(), Watcher()
+            closing.push_async_callback(hosting.close)
+            closing.push_async_callback(background.close)
+            closing.callback(watcher.close)
+            background.start(_keep_tidy(hosting))
+            self._follow_changes(watcher, hosting)
+            while not self._stopping:
+                await (self._serve(link, hosting) if link else self._start_over.wait())
+                self._start_over.clear()
+                try:
+                    link = None if self._stopping else await self._link()
+                except Failure as failure:
+                    link = None
+                    logger.warning("taking no jobs: %s", failure)
+
+    async def _link(self) -> Link:
+        settings = self._config.settings.pools.get(self._pool)
+        if settings is None:
+            table = f'[pools.{self._pool}] with broker = "redis://HOST:6379"'
+            raise Failure("unavailable", f"There is no pool {self._pool}: add {table} to {self._config.path}.")
+        login = await pool_login(self._pool, settings, self._locations, Secrets(self._locations))
+        return Link(self._pool, settings, *login)
+
+    async def _serve(self, link: Link, hosting: Hosting) -> None:
+        sandbox = "in a sandbox" if enforcement().enforced else "with NO sandbox, as this system has none"
+        logger.info(
+            "serving the pool %s at %s, %d calls at once, %s", link.pool, link.settings.broker, self._slots, sandbox
+        )
+        await Taker(link, hosting, installation_id(self._locations)).serve(self._slots, self._start_over)
+
+    def _follow_changes(self, watcher: Watcher, hosting: Hosting) -> None:
+        def settings_saved(_: object) -> None:
+            before = self._config.settings.pools.get(self._pool)
+            self._config.reload()
+            if self._config.settings.pools.get(self._pool) != before:
+                self._start_over.set()
+
+        def secret_stored(_: object) -> None:
+            hosting.retire()
+            self._start_over.set()
+
+        def stop() -> None:
+            logger.info("finishing the calls that are running; a second signal ends them")
+            self._stopping = True
+            self._start_over.set()
+            for each in (signal.SIGTERM, signal.SIGINT):
+                loop.remove_signal_handler(each)
+                signal.signal(each, signal.SIG_DFL)
+
+        loop = asyncio.get_running_loop()
+        watcher.watch("config", [self._locations.config], settings_saved)
+        watcher.watch("secrets", [self._locations.state / "secret-names.json"], secret_stored)
+        if sys.platform != "win32":
+            for number in (signal.SIGTERM, signal.SIGINT):
+                loop.add_signal_handler(number, stop)
+
+
+async def _keep_tidy(hosting: Hosting) -> None:
+    while True:
+        await asyncio.to_thread(hosting.tidy, time.time())
+        await asyncio.sleep(_TIDY_SECONDS)
