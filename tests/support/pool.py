@@ -19,7 +19,8 @@ class Pool(ExitStack):
         super().__init__()
         self.folder, self.broker = folder, broker
         self.redis = self.enter_context(redis.Redis(LOOPBACK, broker.port, password=password))
-        self.table = f'[pools.far]\nbroker = "redis://{LOOPBACK}:{broker.port}"\nkey_file = "far.key"\nlost_after = {lost_after}\n'
+        address = f"redis://{LOOPBACK}:{broker.port}"
+        self.table = f'[pools.far]\nbroker = "{address}"\nkey_file = "far.key"\nlost_after = {lost_after}\n'
 
     def join(self, installation, more="", key=KEY):
         (installation.home / "far.key").write_text(f"{key}\n")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from skillsyncd.executors.interface import Deployment, Executor, Observer
+from skillsyncd.executors.workers.executor import PythonWorkers
 from skillsyncd.records.description import Description, LoadError, Problem
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.outcome import Invocation, Outcome
@@ -28,15 +29,13 @@ _LOOK_SECONDS = 2
 
 
 class Pools:
-    def __init__(
-        self, locations: Locations, config: Config, secrets: Secrets, resource_changed: Callable[[str], None]
-    ) -> None:
+    def __init__(self, locations: Locations, config: Config, secrets: Secrets, local: PythonWorkers) -> None:
         self.worth_loading: Signal[list[str]] = Signal()
         """These skills did not load for want of a worker, and might now."""
         self._locations = locations
         self._config = config
         self._secrets = secrets
-        self._resource_changed = resource_changed
+        self._local = local
         self._settings = config.settings.pools
         self._open: dict[str, Dispatcher] = {}
         self._opening: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -76,7 +75,7 @@ class Pools:
                     raise Failure("unavailable", f"The pool {pool} is no longer in config.toml: send the call again.")
                 login = await pool_login(pool, settings, self._locations, self._secrets)
                 if settings == self._settings.get(pool):
-                    self._open[pool] = Dispatcher(Link(pool, settings, *login), self._resource_changed)
+                    self._open[pool] = Dispatcher(Link(pool, settings, *login), self._local.resource_changed)
             return self._open[pool]
 
     def load_later(self, pool: str, skill: str) -> None:
