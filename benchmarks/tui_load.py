@@ -175,9 +175,7 @@ def under_load(env: dict[str, str], rate: int, seconds: float, rounds: int) -> N
             p95 = statistics.quantiles(keys, n=20)[-1]
             label = f"a key at {load.get()[0]:,.0f} calls a second"
             print(f"{label:44}{statistics.median(keys):8.0f} ms  (p95 {p95:.0f}, worst {max(keys):.0f})")
-            print(
-                f"{'memory: at first, halfway, at the end':44}{memory[0]:8}, {memory[len(memory) // 2]}, {memory[-1]} MB"
-            )
+            print(f"{'memory: first, halfway, last':44}{memory[0]:8}, {memory[len(memory) // 2]}, {memory[-1]} MB")
         for label, pace, figure in ((f"time of calls at {rate:,} a second", rate, 1), ("most calls a second", 0, 0)):
             ratios, cores = [], []
             for _ in range(rounds):

@@ -1,5 +1,6 @@
 """The frame: the tabs, the banner, one screen at a time, and the keys that work everywhere."""
 
+import gc
 import sys
 from collections.abc import Iterable
 from functools import partial
@@ -24,6 +25,7 @@ from tui.screens.tabs import TABS, screen_class
 from tui.themes import DARK, LIGHT
 from tui.widgets.banner import Banner
 from tui.widgets.key_bar import KeyBar
+from tui.widgets.toned import Tones
 from tui.widgets.top_bar import TopBar
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
@@ -59,7 +61,7 @@ class Tui(App[object]):
         self.theme = self.preferences.theme if self.preferences.theme in self.available_themes else DARK.name
 
     def compose(self) -> ComposeResult:
-        yield from (self._tabs, self._banner, self._body, KeyBar())
+        yield from (Tones(), self._tabs, self._banner, self._body, KeyBar())
 
     async def on_mount(self) -> None:
         self.link.changed.subscribe(self, self._hear)
@@ -154,6 +156,8 @@ class Tui(App[object]):
 
 
 def run_tui() -> int:
+    gc.freeze()  # what the imports made lasts, and looking through it would delay keys
+    gc.set_threshold(20_000)
     app = Tui()
     print(_SAVE_TITLE, end="", flush=True)
     try:

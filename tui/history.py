@@ -36,7 +36,10 @@ class History:
 
     async def read_older(self) -> int:
         """Returns how many calls the page had, which may be none before the end."""
-        page = await self._link.ask(QueryLog(self.wanted, self._before or 0, PAGE))
+        before = self._before
+        page = await self._link.ask(QueryLog(self.wanted, before or 0, PAGE))
+        if before != self._before:  # it has jumped to the newest meanwhile
+            return PAGE
         self._before = page.next_before
         self.calls = {each.id: each for each in page.calls} | self.calls
         if len(self.calls) > KEPT:
@@ -62,10 +65,16 @@ class History:
 
     def hear(self, event: CallsLogged, *, following: bool) -> None:
         """Only the daemon can tell what a filter matches, or what it left out of a burst."""
-        whole = not (self.behind or event.skipped) and self.wanted == LogFilter()
-        whole = whole and (following or len(self.calls) < KEPT)
+        unfiltered = self.wanted == LogFilter()
+        if unfiltered and following and event.skipped:
+            # The end of the burst fills the screen. Whoever looks further down makes us read from its top.
+            self.calls = {each.id: each for each in event.calls}
+            self._before, self.behind = max(self.calls), False
+            return
+        whole = unfiltered and not (self.behind or event.skipped) and (following or len(self.calls) < KEPT)
+        oldest = 0 if self.complete else min(self.calls, default=0)
         for call in event.calls:
-            if call.id in self.calls or (whole and call.id >= (self._before or 0)):
+            if call.id in self.calls or (whole and call.id >= oldest):
                 self.calls[call.id] = call
         self.behind = not whole
         if following:

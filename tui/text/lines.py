@@ -21,6 +21,7 @@ Tone = Literal[
     "added",
     "removed",
     "selected",
+    "banner",
 ]
 Span = tuple[str, Tone]
 Line = Sequence[Span]

@@ -35,7 +35,7 @@ class Banner(Bar):
             hint = "a to answer" if self._hint else ""
         else:
             return (), ()
-        return [(line(f" {said}", "strong"), action)], [(line(f" {hint} ", "strong"), action)]
+        return [(line(f" {said}", "banner"), action)], [(line(f" {hint} ", "banner"), action)]
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, Linked | QuestionsChanged):

@@ -75,6 +75,8 @@ class Rows(Toned, ScrollView, Generic[T], can_focus=True):
     def show(self, items: Sequence[T], *, follow: bool = False) -> None:
         """The cursor stays on its item, and that stays where it is on the screen; with `follow`, both go to the top."""
         was, current = self.cursor, self.current
+        if items and items == self.items and not (follow and (was or self.scroll_y)):
+            return
         self.items = items
         self._widen(items[:_MEASURED])
         self.virtual_size = Size(0, len(items) + self._top)

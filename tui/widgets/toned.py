@@ -12,6 +12,8 @@ from textual.widget import Widget
 from skillsyncd.records.display import one_line
 from tui.text.lines import Line, Span, Tone
 
+_FILLED = frozenset(("added", "removed", "selected"))
+
 
 def literal(text: str) -> Content:
     """For Textual's own widgets and titles, which read a `str` as markup."""
@@ -24,7 +26,7 @@ def width_of(line: Line) -> int:
 
 def fitted(line: Line, width: int, *, right: bool = False) -> list[Span]:
     """Exactly `width` cells: padded, or cut with an ellipsis."""
-    spans: list[Span] = [(one_line(text, width + 1), tone) for text, tone in line]
+    spans: list[Span] = [(text if text.isprintable() else one_line(text, width + 1), tone) for text, tone in line]
     if (spare := width - width_of(spans)) >= 0:
         padding: Span = (" " * spare, "plain")
         return [padding, *spans] if right else [*spans, padding]
@@ -37,15 +39,43 @@ def fitted(line: Line, width: int, *, right: bool = False) -> list[Span]:
     return kept
 
 
-class Toned(Widget):
+class Tones(Widget):
+    """Unseen, it holds the stylesheet's tones for all widgets: Textual would work them out anew for each."""
+
     COMPONENT_CLASSES = {f"tone--{tone}" for tone in get_args(Tone)}
+
+    def ink(self, tone: Tone) -> Style:
+        style = self.get_component_rich_style(f"tone--{tone}")
+        return Style(color=style.color, bgcolor=style.bgcolor if tone in _FILLED else None, bold=style.bold)
+
+
+class Toned(Widget):
     ALLOW_SELECT = False
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._inks: dict[tuple[Tone, Style | None], Style] = {}
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._inks = {}
 
     def draw(self, line: Line, *, behind: Style | None = None, rest: Tone = "plain") -> Strip:
         """A row as wide as the widget. `behind` gives all of it one background."""
         width = self.size.width
-        segments = []
+        runs: list[Span] = []
         for text, tone in (*line, (" " * width, rest)):
-            style = self.get_component_rich_style(f"tone--{tone}")
-            segments.append(Segment(one_line(text), style + behind if behind else style))
+            text = text if text.isprintable() else one_line(text)
+            # Each segment costs Textual time, and a space looks the same in any tone that has no background.
+            if runs and (runs[-1][1] == tone or (not text.strip(" ") and _FILLED.isdisjoint((tone, runs[-1][1])))):
+                runs[-1] = runs[-1][0] + text, runs[-1][1]
+            else:
+                runs.append((text, tone))
+        segments = [Segment(text, self._ink(tone, behind)) for text, tone in runs]
         return Strip(Segment.adjust_line_length(segments, width), width)
+
+    def _ink(self, tone: Tone, behind: Style | None) -> Style:
+        if (tone, behind) not in self._inks:
+            ink = self.app.screen_stack[0].get_child_by_type(Tones).ink(tone)
+            self._inks[tone, behind] = Style(bgcolor=self.rich_style.bgcolor) + ink + behind
+        return self._inks[tone, behind]

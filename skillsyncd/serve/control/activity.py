@@ -1,11 +1,13 @@
 """The overview's figures. They are kept only while someone watches, and sent only while something happens."""
 
 import asyncio
-import math
 import time
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from operator import itemgetter
 
 from skillsyncd.calls.jobs import Jobs
 from skillsyncd.calls.pipeline import Pipeline
@@ -23,9 +25,12 @@ from skillsyncd.system.loop import Tasks
 _TICK_SECONDS = 0.3
 _LINGER_SECONDS = 2.5  # long enough to say that the rate and the workers' CPU are back at nothing
 _STEP = 1.05
+_BOUNDS = tuple(0.001 * _STEP**power for power in range(520))  # in milliseconds, up to a day
+_step = partial(bisect, _BOUNDS)
 _ERRORS = RETRYABLE.keys() - {"approval_pending", "denied"}
 _UNFINISHED = ("running", "approval_pending")
 _ASKED, _REPEATS = '"asked":true', '"repeats":'  # the time of such a call is mostly the user's
+_COUNTED = itemgetter(*map(Row._fields.index, ("time", "status", "duration_ms", "particulars")))
 _RECALL = """
     SELECT CAST(time + duration_ms / 1000 AS INTEGER) AS second, status,
         CASE WHEN instr(particulars, ?) OR instr(particulars, ?) THEN NULL
@@ -40,7 +45,7 @@ class _Tally:
     calls: int = 0
     errors: int = 0
     steps: Counter[int] = field(default_factory=Counter)
-    """How many calls took about `_STEP` to each power, in milliseconds."""
+    """How many calls took a time between each two of `_BOUNDS`."""
 
     def figures(self) -> Figures:
         shares, found, seen, total = [0.5, 0.95, 0.99], [], 0, self.steps.total()
@@ -48,7 +53,7 @@ class _Tally:
             seen += self.steps[step]
             while shares and seen >= shares[0] * total:
                 del shares[0]
-                found.append(round(_STEP**step, 3))
+                found.append(round(_BOUNDS[0] * _STEP ** (step - 0.5), 3))
         return Figures(self.calls, self.errors, *found)
 
 
@@ -74,10 +79,6 @@ class _Window:
             self.whole.calls -= gone.calls
             self.whole.errors -= gone.errors
             self.whole.steps -= gone.steps
-
-
-def _step(ms: float) -> int:
-    return round(math.log(ms if ms > 0.001 else 0.001, _STEP))
 
 
 class ActivityFeed:
@@ -143,12 +144,10 @@ class ActivityFeed:
 
     def _count(self, rows: list[Row]) -> None:
         alike = Counter(
-            (
-                int(row.time + row.duration_ms / 1000),
-                row.status,
-                None if _ASKED in row.particulars or _REPEATS in row.particulars else _step(row.duration_ms),
-            )
-            for row in rows
+            [
+                (int(began + ms / 1000), status, None if more and (_ASKED in more or _REPEATS in more) else _step(ms))
+                for began, status, ms, more in map(_COUNTED, rows)
+            ]
         )
         for kind, calls in alike.items():
             self._window.add(*kind, calls)
