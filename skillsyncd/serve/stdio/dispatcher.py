@@ -49,6 +49,11 @@ _decode = msgspec.json.Decoder(_Incoming).decode
 _encode = msgspec.json.Encoder().encode
 
 
+def _error(request_id: RequestId | None, code: int, message: str, data: Any = None) -> bytes:
+    error = {"code": code, "message": message, **({} if data is None else {"data": data})}
+    return _encode({"jsonrpc": "2.0", "id": request_id, "error": error})
+
+
 class Exchange:
     """The SDK's `DispatchContext`: one request or notification, and the way back to its sender."""
 
@@ -149,9 +154,8 @@ class Dispatcher:
                 answer.set_exception(MCPError(CONNECTION_CLOSED, "The client has gone."))
         return list(running)
 
-    def fail(self, request_id: RequestId | None, code: int, message: str, data: Any = None) -> None:
-        error = {"code": code, "message": message, **({} if data is None else {"data": data})}
-        self.channel.send(_encode({"jsonrpc": "2.0", "id": request_id, "error": error}))
+    def fail(self, request_id: RequestId | None, code: int, message: str) -> None:
+        self.channel.send(_error(request_id, code, message))
 
     def _receive(self, lines: list[bytes]) -> None:
         running = self.running
@@ -190,16 +194,17 @@ class Dispatcher:
     async def _answer(self, request_id: RequestId, method: str, params: Params) -> None:
         try:
             result = await self._on_request(Exchange(self, request_id, params), method, params)
-            self.channel.send(_encode(_Reply(request_id, result)))
+            line = _encode(_Reply(request_id, result))
         except MCPError as error:
-            self.fail(request_id, error.error.code, error.error.message, error.error.data)
+            line = _error(request_id, error.error.code, error.error.message, error.error.data)
         except ValidationError:
-            self.fail(request_id, INVALID_PARAMS, f"The parameters are not those of {method[:100]}.")
+            line = _error(request_id, INVALID_PARAMS, f"The parameters are not those of {method[:100]}.")
         except Exception:
             logger.exception("%s failed", method)
-            self.fail(request_id, INTERNAL_ERROR, "The daemon failed: its log has the details.")
+            line = _error(request_id, INTERNAL_ERROR, "The daemon failed: its log has the details.")
         self.running.pop(request_id, None)
         self._unsent.append(request_id)
+        self.channel.send(line)
 
     def _hear(self, method: str, params: Params) -> None:
         cancelled = (params or {}).get("requestId") if method == "notifications/cancelled" else None
