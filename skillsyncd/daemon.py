@@ -24,6 +24,7 @@ from skillsyncd.calls.questions import Questions
 from skillsyncd.calls.running import Runner
 from skillsyncd.calls.shaping import LongResults
 from skillsyncd.calls.undoing import Undoing
+from skillsyncd.executors.queue.pools import Pools
 from skillsyncd.executors.workers.dependencies import Dependencies
 from skillsyncd.executors.workers.executor import PythonWorkers
 from skillsyncd.executors.workers.launcher import Launcher
@@ -44,6 +45,8 @@ from skillsyncd.serve.desktop import Desktop
 from skillsyncd.serve.entrance import Entrance
 from skillsyncd.serve.http.switch import HttpSwitch, Parts
 from skillsyncd.serve.mcp.server import McpServer
+from skillsyncd.serve.monitoring.metrics import Metrics
+from skillsyncd.serve.monitoring.tracing import Tracing
 from skillsyncd.skills.hot_reload import keep_loaded
 from skillsyncd.skills.loader import Kind, Loader
 from skillsyncd.skills.manifest import python_manifest
@@ -113,6 +116,8 @@ async def _serve(locations: Locations, listener: int) -> None:
         workers = PythonWorkers(launcher, dependencies, lambda: config.settings.worker_idle, resource_changed.emit)
         others = OtherKinds(workers, secrets, locations)
         kinds = {"skill.py": Kind(python_manifest, workers), **others.kinds}
+        pools = Pools(locations, config, secrets, workers)
+        kinds = {marker: Kind(kind.manifest, pools.placing(kind.executor)) for marker, kind in kinds.items()}
 
         registry, watcher = Registry(), Watcher()
         loader = Loader(
@@ -126,6 +131,7 @@ async def _serve(locations: Locations, listener: int) -> None:
             sandboxed=launcher.sandboxed,
         )
         others.revised.connect(loader.revise)
+        pools.worth_loading.connect(loader.refresh)
 
         questions, keeping, long_results = Questions(), Keeping(locations.held, audit), LongResults(config)
         runner = Runner(registry, Approval(questions, registry, config, audit, keeping, locations), audit, keeping)
@@ -144,6 +150,8 @@ async def _serve(locations: Locations, listener: int) -> None:
         entrance = Entrance(listener, mcp, control, make_way=partial(stop, b""))
         tokens = Tokens(locations, config)
         http = HttpSwitch(config, Parts(mcp, pipeline, registry, questions, audit, tokens))
+        metrics = Metrics(http.pages, config, audit, registry, pipeline, questions, pools)
+        tracing = Tracing(config, pipeline)
         control.bus_offered.connect(adopt_bus)
         serve_status(
             control,
@@ -153,7 +161,12 @@ async def _serve(locations: Locations, listener: int) -> None:
             config,
             locations,
             http=http,
-            problems=lambda: (watcher.problem, audit.problem and f"The audit log cannot be written: {audit.problem}"),
+            problems=lambda: (
+                watcher.problem,
+                metrics.problem,
+                tracing.problem,
+                audit.problem and f"The audit log cannot be written: {audit.problem}",
+            ),
             stop=stop,
         )
         serve_skills(control, registry, config, locations)
@@ -166,7 +179,7 @@ async def _serve(locations: Locations, listener: int) -> None:
         serve_log(control, audit, partial(erase_log, locations.log))
         closing.push_async_callback(ActivityFeed(control, audit, pipeline, jobs, registry, config).close)
 
-        for part in (processes, dependencies, others, loader, desktop, background):
+        for part in (tracing, pools, processes, dependencies, others, loader, desktop, background):
             closing.push_async_callback(part.close)
         closing.callback(watcher.close)
         keep_loaded(locations, config, loader, watcher)

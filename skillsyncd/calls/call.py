@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
+from skillsyncd.executors.interface import Observer
 from skillsyncd.records.masking import Masker, masker_for
-from skillsyncd.records.outcome import Outcome, Plan
+from skillsyncd.records.outcome import Invocation, Outcome, Plan
 from skillsyncd.records.questions import Question
 from skillsyncd.skills.served import Tool
 
@@ -56,6 +57,10 @@ class Door:
         """Put the question to the user, if the client can. True if the call must return to the door for that."""
         return False
 
+    def trace_context(self) -> Mapping[str, Any]:
+        """Where the client's `traceparent` is, if it sent one. Asked only while tracing is on."""
+        return {}
+
     async def elicit(self, form: dict[str, Any]) -> dict[str, Any]:
         """Show a mounted server's own form, if the client can. Both are as MCP has them."""
         return {"action": "cancel"}
@@ -77,6 +82,13 @@ class Journal(Protocol):
 
     def finished(self, call: "Call", outcome: Outcome | None) -> None:
         """None if it is to be tried again."""
+
+
+class Trace(Protocol):
+    def run(self, invocation: Invocation, timeout: float, observer: Observer, *, write: bool) -> Awaitable[Outcome]:
+        """Stands in for the executor of the call's tool."""
+
+    def end(self, outcome: Outcome) -> None: ...
 
 
 class Call:
@@ -101,6 +113,7 @@ class Call:
     """Its arguments must fit the schema as they are."""
     key = ""
     """Its idempotency key. Calls with different keys are never the same call."""
+    trace: Trace | None = None
     output = ""
     last_progress: tuple[float, float | None, str | None] | None = None
     encoded = b""

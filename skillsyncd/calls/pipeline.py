@@ -1,6 +1,7 @@
 """The way of every call, from any door: arguments, policy, limits, approval, executor, shaping, audit."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import msgspec
 
 from skillsyncd.calls.arguments import checked, refuse_deep_nesting
 from skillsyncd.calls.cache import ResultCache
-from skillsyncd.calls.call import Call, Caller
+from skillsyncd.calls.call import Call, Caller, Trace
 from skillsyncd.calls.jobs import CANCELLED, Jobs
 from skillsyncd.calls.limits import Limits
 from skillsyncd.calls.policy import CALL_TOOL, find_tool, permit, unwrap
@@ -34,6 +35,7 @@ class Pipeline:
         """Calls whose clients are waiting."""
         self.busy: Signal[None] = Signal()
         """The first call has come in after a lull."""
+        self.begin_trace: Callable[[Call], Trace | None] | None = None
         self._registry = registry
         self._jobs = jobs
         self._long_results = long_results
@@ -47,6 +49,8 @@ class Pipeline:
         call.id = call.id or self._audit.next_id()
         if not self.in_flight and self.busy.listeners:
             self.busy.emit(None)
+        if self.begin_trace:
+            call.trace = self.begin_trace(call)
         self.in_flight[call.id] = call
         caller.in_flight += 1
         try:
@@ -72,7 +76,8 @@ class Pipeline:
                 if tool.spec.cache and not call.replays and (kept := self._cache.get(tool, call.encoded)):
                     return self._finish(call, kept, cached=True)
                 invocation = Invocation(call.id, "call", call.name, arguments)
-                call.running = asyncio.ensure_future(tool.executor.run(invocation, tool.timeout, call, write=False))
+                executor = call.trace or tool.executor
+                call.running = asyncio.ensure_future(executor.run(invocation, tool.timeout, call, write=False))
                 outcome = await call.running
                 if outcome.needs or outcome.stale:
                     outcome = await self._jobs.submit(call, lambda: None, outcome)
@@ -154,6 +159,8 @@ class Pipeline:
     def _finish(self, call: Call, outcome: Outcome, **particulars: Any) -> Outcome:
         if call.tool and call.tool.skill.secret_names:
             outcome = masked(outcome, call.masker)
+        if call.trace:
+            call.trace.end(outcome)
         if not call.held_as:
             self._audit.add(audit_row(call, outcome, **particulars))
         elif call.held_as != call.id:  # a job records itself

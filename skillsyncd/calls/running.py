@@ -87,10 +87,11 @@ class Runner:
         return await self._invoke(job, tool, invocation, write=False)
 
     async def _invoke(self, job: Job, tool: Tool, invocation: Invocation, *, write: bool) -> Outcome:
+        executor = job.call.trace or tool.executor
         if not (tool.composes or tool.name == RUN_PLAN):
-            return await tool.executor.run(invocation, tool.timeout, job.call, write=write)
+            return await executor.run(invocation, tool.timeout, job.call, write=write)
         async with Composition(job, self.submit, self._audit, reads_only=invocation.action == "preview"):
-            outcome = await tool.executor.run(invocation, tool.timeout, job.call, write=write)
+            outcome = await executor.run(invocation, tool.timeout, job.call, write=write)
         if job.wrote_inside and (outcome.needs or outcome.stale):
             text = "It needed to start again after it had made a write, so it was stopped: `skillsyncd log` shows it."
             return Outcome(text, code="tool_error")

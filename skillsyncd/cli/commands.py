@@ -24,6 +24,7 @@ COMMANDS = {
     "disconnect": ("connect", "take it out again"),
     "doctor": ("doctor", "check the whole installation, and say how to fix what is wrong"),
     "service": ("service", "start the daemon at login"),
+    "worker": ("worker", "run the skills of a daemon elsewhere on this machine"),
     "list": ("skills", "list the skills, their state and their tools"),
     "call": ("call", "call a tool, as any client would"),
     "pending": ("answers", "list the calls that wait for you"),

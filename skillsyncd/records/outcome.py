@@ -1,13 +1,14 @@
 """What an executor is asked to do, and what comes of it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import DecodeError, Struct, json
+from msgspec import DecodeError, Meta, Struct, json
 
 from skillsyncd.records.access import Access
 from skillsyncd.records.failures import RETRYABLE, Code, Failure
 
 Action = Literal["call", "preview", "undo", "resource", "prompt", "setup_check", "listen"]
+_Unsigned = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 
 class Plan(Struct, frozen=True, omit_defaults=True):
@@ -21,7 +22,7 @@ class Plan(Struct, frozen=True, omit_defaults=True):
     always_ask: bool = False
 
 
-class Invocation(Struct, frozen=True, gc=False, array_like=True, tag="run"):
+class Invocation(Struct, frozen=True, gc=False, array_like=True, tag="run", omit_defaults=True):
     id: int
     action: Action
     name: str
@@ -29,6 +30,16 @@ class Invocation(Struct, frozen=True, gc=False, array_like=True, tag="run"):
     plan: Plan | None = None
     undoes: int = 0
     """For an undo: the call whose undo data to use."""
+    trace: dict[str, str] | None = None
+    """The W3C trace context, if the call is traced."""
+
+
+class Ran(Struct, frozen=True, array_like=True):
+    """When a traced call was in its worker, in nanoseconds by that machine's clock."""
+
+    began: _Unsigned
+    ended: _Unsigned
+    pid: _Unsigned
 
 
 class Outcome(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -52,6 +63,7 @@ class Outcome(Struct, frozen=True, gc=False, omit_defaults=True):
     """What the pipeline has to say about the result: masked, cut, a repeat."""
     is_json: bool = False
     """The text is JSON, though there is no schema and so no `structured`."""
+    ran: Ran | None = None
 
     @classmethod
     def of(cls, failure: Failure) -> "Outcome":

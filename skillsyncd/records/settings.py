@@ -8,6 +8,8 @@ from msgspec import Meta, Struct
 
 from skillsyncd.records.http import check_reach
 from skillsyncd.records.manifest import Permissions, Seconds
+from skillsyncd.records.monitoring import MetricsSettings, TracingSettings
+from skillsyncd.records.pools import PoolSettings, check_pool_name
 from skillsyncd.records.questions import Standing
 
 _PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600, "day": 86400}
@@ -28,6 +30,8 @@ class SkillSettings(Permissions, frozen=True, forbid_unknown_fields=True):
     declined: Permissions = Permissions()
     """What the user has refused, and is not asked again."""
     settings: dict[str, Any] = {}
+    pool: str = ""
+    """The remote workers that run it, in place of this machine."""
     canary: Annotated[float, Meta(ge=0, le=100)] = 0
     """The percentage of read-only calls on which a new version is tried before it serves."""
 
@@ -97,7 +101,17 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     toolkits: dict[str, Toolkit] = {}
     indexes: tuple[str, ...] = ()
     http: HttpSettings = HttpSettings()
+    pools: dict[str, PoolSettings] = {}
+    metrics: MetricsSettings = MetricsSettings()
+    tracing: TracingSettings = TracingSettings()
     standing: tuple[Standing, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in self.pools:
+            check_pool_name(name)
+        for skill in self.skills.values():
+            if skill.pool and skill.pool not in self.pools:
+                raise ValueError(f"there is no pool {skill.pool!r}: add a table [pools.{skill.pool}] with its broker")
 
     def skill(self, name: str) -> SkillSettings:
         return self.skills.get(name, _UNSET_SKILL)

@@ -31,6 +31,7 @@ from skillsyncd.executors.runtime.messages import (
     ToWorker,
 )
 from skillsyncd.executors.runtime.results import outcome_of, outcome_of_error, plan_of
+from skillsyncd.executors.runtime.traced import enter_trace
 from skillsyncd.executors.runtime.worker_host import CallOutput, RunningCall, WorkerHost
 from skillsyncd.records.description import Description, LoadError
 from skillsyncd.records.outcome import Invocation, Outcome, Plan
@@ -110,6 +111,7 @@ class Worker:
     async def _answer(self, invocation: Invocation) -> None:
         call = RunningCall(invocation)
         current_call.set(call)
+        stamp = enter_trace(invocation.trace) if invocation.trace else None
         try:
             outcome = await self._perform(invocation)
             if call.undo_summary:
@@ -118,7 +120,7 @@ class Worker:
             outcome = outcome_of_error(error)
         del self._tasks[invocation.id]
         assert self._channel
-        self._channel.send(_reply(invocation.id, outcome))
+        self._channel.send(_reply(invocation.id, stamp(outcome) if stamp else outcome))
 
     async def _perform(self, invocation: Invocation) -> Outcome:
         if not isinstance(self._catalogue, Catalogue):

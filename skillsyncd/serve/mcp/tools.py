@@ -55,6 +55,10 @@ class _RequestDoor(Door):
     async def elicit(self, form: dict[str, Any]) -> dict[str, Any]:
         return await (self.paused.show(form) if self.paused else show_form(self.ctx, form))
 
+    def trace_context(self) -> Mapping[str, Any]:
+        meta = (self.ctx.params or {}).get("_meta")
+        return meta if isinstance(meta, dict) else {}
+
     def _in_order(self, send: Coroutine[Any, Any, None]) -> None:
         async def after(previous: asyncio.Future[None] | None) -> None:
             if previous:
