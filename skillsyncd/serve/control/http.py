@@ -37,9 +37,10 @@ def serve_http(
         return own | msgspec.structs.asdict(tokens.limits_of(token))
 
     def withdraw_held_calls(name: str) -> None:
-        for question in questions.pending:
-            if question.client == client_name(name):
-                pipeline.cancel(question.id)
+        client = client_name(name)
+        about_to_ask = {call.held_as for call in pipeline.in_flight.values() if call.caller.name == client}
+        for call_id in about_to_ask.union(each.id for each in questions.pending if each.client == client):
+            pipeline.cancel(call_id)
 
     async def sign_in_state() -> SignInState:
         await http.follow_settings()

@@ -46,14 +46,19 @@ class App:
         if site.origins:
             exposed = ["Mcp-Session-Id", "Location", "Retry-After", "WWW-Authenticate", "Idempotent-Replayed"]
             self._entry = CORSMiddleware(self._serve, site.origins, ["*"], ["*"], expose_headers=exposed)
-        if self._oauth and (settings.oauth is None or self._oauth.url != site.url):
-            self._oauth.close()
-            self._oauth = None
+        if settings.oauth is None or (self._oauth and self._oauth.url != site.url):
+            self.end_sign_ins()
         if settings.oauth is not None and self._oauth is None:
             from skillsyncd.serve.http.oauth import OAuth
 
             self._oauth = OAuth(site.url, self._parts)
         self._challenge = self._oauth.challenge if self._oauth else b'Bearer realm="skillsyncd"'
+
+    def end_sign_ins(self) -> None:
+        """Those that are under way."""
+        if self._oauth:
+            self._oauth.close()
+            self._oauth = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._entry(scope, receive, send)

@@ -196,6 +196,8 @@ async def _stream(exchange: Exchange, handshake: Handshake) -> None:
             if not handshake.notices:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(handshake.noticed.wait(), PING_SECONDS)
+    except asyncio.CancelledError:
+        await exchange.event(last=True)
     finally:
         if handshake.stream is exchange:
             handshake.stream = None

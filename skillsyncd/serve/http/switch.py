@@ -112,6 +112,8 @@ class HttpSwitch:
             listener, self._listener = self._listener, None
             await listener.close()
         if settings.listen == "":
+            if self._app:
+                self._app.end_sign_ins()
             return
         from skillsyncd.serve.http.app import App
         from skillsyncd.serve.http.listener import Listener
