@@ -10,8 +10,9 @@ from contextlib import suppress
 from taskiq import TaskiqMessage
 
 from skillsyncd.executors.queue import messages
+from skillsyncd.executors.queue.following import Following
 from skillsyncd.executors.queue.link import ANY_MACHINE, SLOWEST_BYTES_A_SECOND, BrokerDown, Link
-from skillsyncd.executors.queue.messages import Claim, Notice, ProcessUsage, Report, Result, Task
+from skillsyncd.executors.queue.messages import Claim, News, ProcessUsage, Report, Result, Task
 from skillsyncd.records.failures import Failure
 from skillsyncd.version import __version__
 
@@ -29,9 +30,10 @@ class WorkerLost(Exception):
 
 
 class Dispatcher:
-    def __init__(self, link: Link, resource_changed: Callable[[str], None]) -> None:
+    def __init__(self, link: Link, announce: Callable[[News], None]) -> None:
         self.link = link
-        self._resource_changed = resource_changed
+        self._announce = announce
+        self._announced: dict[str, int] = {}
         self._offered: dict[str, asyncio.Future[Claim]] = {}
         self._running: dict[str, asyncio.Queue[Report]] = {}
         self._workers: set[str] = set()
@@ -41,29 +43,35 @@ class Dispatcher:
 
     async def close_when_idle(self) -> None:
         try:
-            while self._offered or self._running:
+            while self._offered:
                 self._idle.clear()
                 await self._idle.wait()
         finally:
             await self.link.close()
 
     async def perform(
-        self, task: Task, machine: str, bundle: Callable[[], Awaitable[bytes]], notice: Callable[[Notice], None]
+        self, task: Task, machine: str, bundle: Callable[[], Awaitable[bytes]], following: Following
     ) -> tuple[Result, Claim]:
         """One attempt. After a `Failure` nothing has run; after `WorkerLost` it may have."""
+        job = secrets.token_hex(12)
+        claimed = self._offered[job] = asyncio.Future[Claim]()
         try:
-            claim = await self._claimed(task, machine)
-            reports = self._running[claim.ticket] = asyncio.Queue()
-            try:
-                files = b"" if claim.has_code else await bundle()
-                return await self._follow(claim, task, files, reports, notice), claim
-            except BaseException:
-                self.link.post(claim.worker, messages.Withdraw(claim.ticket))
-                raise
-            finally:
-                del self._running[claim.ticket]
+            claim = await self._offer(job, task, machine)
+            files = b"" if claim.has_code else await bundle()
+            return await self._follow(claim, task, files, following), claim
+        except BaseException:
+            if claimed.done():
+                self.link.post(claimed.result().worker, messages.Withdraw(claimed.result().ticket))
+            raise
         finally:
+            del self._offered[job]
+            if claimed.done():
+                del self._running[claimed.result().ticket]
             self._idle.set()
+
+    def retire(self, placed: messages.Placed) -> None:
+        for worker in self._workers:
+            self.link.post(worker, messages.Retire(placed))
 
     async def usage(self) -> list[ProcessUsage]:
         """Of the skills' processes on the workers that have served this daemon, as far as they answer in time."""
@@ -74,38 +82,32 @@ class Dispatcher:
         if asked:
             await asyncio.wait(asked.values(), timeout=_MEASURE_SECONDS)
         for worker, answer in asked.items():
-            if not answer.done():  # it is asked again once it has claimed another job
-                self._workers.discard(worker)
+            if not answer.done():
                 self._measuring.pop(worker, None)
+                with suppress(BrokerDown):
+                    if not await self.link.attending(worker):
+                        self._workers.discard(worker)
         return [each for answer in asked.values() if answer.done() for each in answer.result()]
 
-    async def _claimed(self, task: Task, machine: str) -> Claim:
-        link, job = self.link, secrets.token_hex(12)
-        claimed = self._offered[job] = asyncio.Future[Claim]()
+    async def _offer(self, job: str, task: Task, machine: str) -> Claim:
+        link, claimed = self.link, self._offered[job]
         arguments, labels = [job, link.address, task.placed.code], {"queue_name": machine}
         offer = TaskiqMessage(task_id=job, task_name=messages.OFFER, labels=labels, args=arguments, kwargs={})
         began, again = time.monotonic(), 0.0
-        try:
-            while True:
-                # An offer dies with a worker that has just taken it, or with the broker. A second one does no harm.
-                if (waited := time.monotonic() - began) >= again:
-                    again = waited * 2 + _LOOK_SECONDS * 1.5
-                    await link.broker.kick(link.broker.formatter.dumps(offer))
-                await asyncio.wait([claimed], timeout=min(_LOOK_SECONDS, task.timeout))
-                present = claimed.done() or await link.attending(machine)
-                if claimed.done():
-                    return claimed.result()
-                if not present:
-                    raise NoWorker("unavailable", self._nobody(machine), retry_after=5)
-                if time.monotonic() - began >= task.timeout:
-                    message = f"Every worker of the pool {link.pool} stayed busy for {task.timeout:g} s, so it did not"
-                    raise NoWorker("unavailable", f"{message} run: try again, or start more workers.", retry_after=5)
-        except BaseException:
+        while True:
+            # An offer dies with a worker that has just taken it, or with the broker. A second one does no harm.
+            if (waited := time.monotonic() - began) >= again:
+                again = waited * 2 + _LOOK_SECONDS * 1.5
+                await link.broker.kick(link.broker.formatter.dumps(offer))
+            await asyncio.wait([claimed], timeout=min(_LOOK_SECONDS, task.timeout))
+            present = claimed.done() or await link.attending(machine)
             if claimed.done():
-                link.post(claimed.result().worker, messages.Withdraw(claimed.result().ticket))
-            raise
-        finally:
-            del self._offered[job]
+                return claimed.result()
+            if not present:
+                raise NoWorker("unavailable", self._nobody(machine), retry_after=5)
+            if time.monotonic() - began >= task.timeout:
+                busy = f"Every worker of the pool {link.pool} stayed busy for {task.timeout:g} s, so it did not run"
+                raise NoWorker("unavailable", f"{busy}: try again, or start more workers.", retry_after=5)
 
     def _nobody(self, machine: str) -> str:
         start = f"`skillsyncd worker {self.link.pool}`"
@@ -114,22 +116,23 @@ class Dispatcher:
         same = f"with the same key and skillsyncd {__version__}"
         return f"No worker of the pool {self.link.pool} is connected: the user can start {start}, {same}."
 
-    async def _follow(
-        self, claim: Claim, task: Task, files: bytes, reports: asyncio.Queue[Report], notice: Callable[[Notice], None]
-    ) -> Result:
+    async def _follow(self, claim: Claim, task: Task, files: bytes, following: Following) -> Result:
         lost_after = self.link.settings.lost_after
-        patience = lost_after + len(files) / SLOWEST_BYTES_A_SECOND
+        serial, patience = 0, lost_after + len(files) / SLOWEST_BYTES_A_SECOND
         with suppress(BrokerDown):  # the order may have gone out all the same, and then reports come
             await self.link.send(claim.worker, messages.Order(claim.ticket, task, files, lost_after))
         while True:
             try:
                 async with asyncio.timeout(patience):
-                    report = await reports.get()
+                    report = await self._running[claim.ticket].get()
             except TimeoutError:
                 logger.warning("pool %s: the worker on %s has gone silent", self.link.pool, claim.host)
                 raise WorkerLost(claim.host) from None
+            if report.serial <= serial:
+                continue
+            serial = report.serial
             for each in report.notices:
-                notice(each)
+                following.hear(each, self.link, claim)
             if report.result:
                 return report.result
             patience = lost_after
@@ -138,14 +141,17 @@ class Dispatcher:
         match message:
             case Claim(job, ticket, worker):
                 self._workers.add(worker)
-                claimed = self._offered.get(job)
-                if claimed and not claimed.done():
+                if (claimed := self._offered.get(job)) and not claimed.done():
                     claimed.set_result(message)
-                elif not (claimed or ticket in self._running) or (claimed and claimed.result().ticket != ticket):
+                    self._running[ticket] = asyncio.Queue()
+                elif ticket not in self._running:
                     self.link.post(worker, messages.Withdraw(ticket))
             case Report(ticket) if ticket in self._running:
                 self._running[ticket].put_nowait(message)
-            case messages.Changed(uri):
-                self._resource_changed(uri)
+            case Report(ticket, worker, result=None):
+                self.link.post(worker, messages.Withdraw(ticket))
+            case messages.Announced(worker, serial, news) if serial > self._announced.get(worker, 0):
+                self._announced[worker] = serial
+                self._announce(news)
             case messages.Measured(worker, processes) if worker in self._measuring:
                 self._measuring.pop(worker).set_result(processes)

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from skillsyncd.executors.interface import Deployment, Observer
 from skillsyncd.executors.queue import bundles
 from skillsyncd.executors.queue.dispatcher import Dispatcher, NoWorker, WorkerLost
+from skillsyncd.executors.queue.following import Following
 from skillsyncd.executors.queue.link import ANY_MACHINE
-from skillsyncd.executors.queue.messages import Notice, Placed, Result, Retire, Task
-from skillsyncd.executors.runtime.messages import Logged, Printed, Progress
+from skillsyncd.executors.queue.messages import Placed, Result, Task
+from skillsyncd.executors.workers.inner_calls import composer_of
 from skillsyncd.records.description import Description, LoadError, Problem
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.outcome import Invocation, Outcome
@@ -34,7 +35,7 @@ class RemoteSkill:
         self._placed: Placed | None = None
         self._packing = asyncio.Lock()
         self._previewed_on: dict[int, str] = {}
-        self._served_by: dict[str, Dispatcher] = {}
+        self._dispatcher: Dispatcher | None = None
 
     async def describe(self) -> Description:
         deployment = self._deployment
@@ -48,7 +49,9 @@ class RemoteSkill:
 
     async def run(self, invocation: Invocation, timeout: float, observer: Observer, write: bool) -> Outcome:
         """A write runs on the machine whose preview was approved, and an undo on the machine of its write."""
-        task = Task(await self._place(), invocation, timeout, write)
+        if invocation.action == "listen":  # it has no deadline, so this is only how long it waits for a worker
+            timeout = self._deployment.timeout
+        task = Task(await self._place(), invocation, timeout, write, composes=composer_of(observer) is not None)
         machine = self._previewed_on.pop(invocation.id, ANY_MACHINE)
         if invocation.undoes:
             try:
@@ -67,37 +70,32 @@ class RemoteSkill:
         return result.outcome
 
     def rest(self) -> None:
-        while self._placed and self._served_by:
-            worker, dispatcher = self._served_by.popitem()
-            dispatcher.link.post(worker, Retire(self._placed))
+        if self._placed and self._dispatcher:
+            self._dispatcher.retire(self._placed)
 
     def _machine_file(self, call_id: int) -> Path:
         return self._undo / self._deployment.name / str(call_id) / "machine"
 
     async def _perform(self, task: Task, machine: str, observer: Observer | None) -> tuple[Result, str]:
-        def notice(heard: Notice) -> None:
-            match heard:
-                case Progress(_, done, total, message) if observer:
-                    observer.progress(done, total, message)
-                case Logged(_, level, message) if observer:
-                    observer.log(level, message)
-                case Printed(_, text) if observer:
-                    observer.printed(text)
-
-        for _ in range(1 if task.write else _READ_ATTEMPTS):
-            dispatcher = await self._pools.dispatcher(self._deployment.settings.pool)
+        attempts = 1 if task.write else _READ_ATTEMPTS
+        while True:
+            dispatcher, following = await self._pools.dispatcher(self._deployment.settings.pool), Following(observer)
+            self._dispatcher = dispatcher
             try:
-                result, claim = await dispatcher.perform(task, machine, self._bundle, notice)
+                result, claim = await dispatcher.perform(task, machine, self._bundle, following)
             except NoWorker:
                 if task.write or machine == ANY_MACHINE:
                     raise
             except WorkerLost as lost:
-                text = f"The worker on {lost} died or lost its connection while it ran the call."
+                attempts -= 1
+                if not attempts or following.made_calls:  # one of which may have been a write
+                    text = f"The worker on {lost} died or lost its connection while it ran the call."
+                    return Result(Outcome(text, code="crashed", unknown=task.write)), machine
             else:
-                self._served_by[claim.worker] = dispatcher
                 return result, claim.machine
+            finally:
+                await following.close()
             machine = ANY_MACHINE
-        return Result(Outcome(text, code="crashed", unknown=task.write)), machine
 
     async def _bundle(self) -> bytes:
         try:

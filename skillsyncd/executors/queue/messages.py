@@ -7,19 +7,23 @@
 
 A worker acts on an order only while it waits under that ticket, and the daemon gives one order for an offer. So a
 message that is repeated, late or replayed starts nothing, whatever the clocks say and whatever the broker forgets.
+What a worker sends unasked has rising serials, and goes to an address that no later daemon has.
 """
 
 from msgspec import Struct
 
-from skillsyncd.executors.runtime.messages import Logged, Printed, Progress
+from skillsyncd.executors.runtime.messages import InnerCall, InnerCancel, Logged, Printed, Progress
 from skillsyncd.records.description import Description, Problem
 from skillsyncd.records.manifest import Manifest
 from skillsyncd.records.outcome import Invocation, Outcome
+from skillsyncd.records.routines import Emission
 from skillsyncd.records.settings import SkillSettings
 
 OFFER = "offer"
 """The name of the one task that the pool's queue carries. Its arguments are the job, the daemon and the code's hash."""
-Notice = Progress | Logged | Printed
+Notice = Progress | Logged | Printed | InnerCall | InnerCancel
+News = Emission | str
+"""An event, or the address of a resource that has changed."""
 
 
 class Placed(Struct, frozen=True):
@@ -41,6 +45,8 @@ class Task(Struct, frozen=True):
     """None asks for the skill's description."""
     timeout: float
     write: bool = False
+    composes: bool = False
+    """It may call other tools."""
 
 
 class Result(Struct, frozen=True, omit_defaults=True):
@@ -84,6 +90,8 @@ class Withdraw(Message, frozen=True):
 
 class Report(Message, frozen=True):
     ticket: str
+    worker: str
+    serial: int
     notices: list[Notice]
     result: Result | None
 
@@ -92,8 +100,23 @@ class Retire(Message, frozen=True):
     placed: Placed
 
 
-class Changed(Message, frozen=True):
-    uri: str
+class Answer(Message, frozen=True):
+    """To a call that the remote skill made."""
+
+    ticket: str
+    number: int
+    outcome: Outcome
+
+
+class Stalled(Message, frozen=True):
+    ticket: str
+    stalled: bool
+
+
+class Announced(Message, frozen=True):
+    worker: str
+    serial: int
+    news: News
 
 
 class Measure(Message, frozen=True):
@@ -105,4 +128,4 @@ class Measured(Message, frozen=True):
     processes: list[ProcessUsage]
 
 
-AnyMessage = Claim | Order | Withdraw | Report | Retire | Changed | Measure | Measured
+AnyMessage = Claim | Order | Withdraw | Report | Retire | Answer | Stalled | Announced | Measure | Measured

@@ -23,7 +23,7 @@ from skillsyncd.system.loop import Tasks
 if TYPE_CHECKING:
     from skillsyncd.executors.queue.dispatcher import Dispatcher
     from skillsyncd.executors.queue.executor import RemoteSkill
-    from skillsyncd.executors.queue.messages import ProcessUsage
+    from skillsyncd.executors.queue.messages import News, ProcessUsage
 
 _LOOK_SECONDS = 2
 
@@ -75,7 +75,7 @@ class Pools:
                     raise Failure("unavailable", f"The pool {pool} is no longer in config.toml: send the call again.")
                 login = await pool_login(pool, settings, self._locations, self._secrets)
                 if settings == self._settings.get(pool):
-                    self._open[pool] = Dispatcher(Link(pool, settings, *login), self._local.resource_changed)
+                    self._open[pool] = Dispatcher(Link(pool, settings, *login), self._announce)
             return self._open[pool]
 
     def load_later(self, pool: str, skill: str) -> None:
@@ -96,6 +96,9 @@ class Pools:
             # Without a key there is no link, and each try may start a process to ask the keyring.
             pause = _LOOK_SECONDS if pool in self._open else min(pause * 2, 60)
         self.worth_loading.emit(sorted(self._unloaded.pop(pool)))
+
+    def _announce(self, news: "News") -> None:
+        self._local.resource_changed(news) if isinstance(news, str) else self._local.emitted.emit(news)
 
     def _settings_changed(self, settings: Settings) -> None:
         before, self._settings = self._settings, settings.pools

@@ -23,6 +23,8 @@ from skillsyncd.store.audit.writer import AuditLog
 _BOUNDS = [*(str(bound / 1000) for bound in BOUNDS_MS), "+Inf"]
 _CODES = [code for code in RETRYABLE if code not in UNFINISHED]
 _TOOL = ["skill", "tool"]
+# rate() misses the first step of a series that begins above zero. But a tool is 32 series, used or not.
+_SHOWN_BEFORE_USE = 200
 
 
 class _Page:
@@ -57,6 +59,8 @@ class Exposition:
         skills = self._registry.snapshot.skills.values()
         running = [(skill.name, pid) for skill in skills if skill.executor for pid in skill.executor.pids]
         tools, state = {key: tally.copy() for key, tally in self._tallies.tools.items()}, list(self._state())
+        if len(served := self._registry.snapshot.tools.values()) <= _SHOWN_BEFORE_USE:
+            tools = {(tool.skill.name, tool.name): ToolTally() for tool in served} | tools
 
         def write() -> bytes:
             local = [ProcessUsage("", name, pid, *measure(pid)) for name, pid in running]
@@ -93,7 +97,7 @@ def _calls(tools: dict[tuple[str, str], ToolTally]) -> list[Metric]:
     )
     for labels, tally in tools.items():
         calls.add_metric(labels, tally.calls)
-        for code in _CODES:  # zeros too: rate() misses the first step of a series that begins at 1
+        for code in _CODES:
             errors.add_metric([*labels, code], tally.errors[code])
         size_in.add_metric(labels, tally.bytes_in)
         size_out.add_metric(labels, tally.bytes_out)

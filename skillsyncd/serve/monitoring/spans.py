@@ -36,10 +36,15 @@ class Spans:
         self._tracer = self._provider.get_tracer("skillsyncd", __version__)
 
     def begin(self, call: Call) -> "_CallTrace | None":
-        sent = call.door.trace_context()
-        carrier = {key: sent[key] for key in ("traceparent", "tracestate") if isinstance(sent.get(key), str)}
-        parent = _W3C.extract(carrier, Context())
-        span = self._tracer.start_span("tools/call", parent, SpanKind.SERVER, start_time=int(call.time * 1e9))
+        if call.parent is None:
+            sent = call.door.trace_context()
+            carrier = {key: sent[key] for key in ("traceparent", "tracestate") if isinstance(sent.get(key), str)}
+            parent, kind = _W3C.extract(carrier, Context()), SpanKind.SERVER
+        elif isinstance(call.parent.trace, _CallTrace):
+            parent, kind = call.parent.trace.inside, SpanKind.INTERNAL
+        else:
+            return None
+        span = self._tracer.start_span("tools/call", parent, kind, start_time=int(call.time * 1e9))
         return _CallTrace(self._tracer, span, call) if span.is_recording() else None
 
     def shut_down(self) -> None:
@@ -49,6 +54,8 @@ class Spans:
 
 class _CallTrace:
     def __init__(self, tracer: Tracer, span: Span, call: Call) -> None:
+        self.inside = set_span_in_context(span)
+        """What the calls that it makes are children of."""
         self._tracer = tracer
         self._span = span
         self._call = call
@@ -62,6 +69,7 @@ class _CallTrace:
         name = "run" if invocation.action == "call" else invocation.action
         span = self._tracer.start_span(f"{name} {tool.name}", set_span_in_context(self._span), attributes=attributes)
         context, carrier = set_span_in_context(span), dict[str, str]()
+        self.inside = context
         _W3C.inject(carrier, context)
         try:
             outcome = await tool.executor.run(replace(invocation, trace=carrier), timeout, observer, write=write)

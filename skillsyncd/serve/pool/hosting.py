@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from skillsyncd.calls.shaping import masked
 from skillsyncd.executors.interface import Deployment, Executor, Observer
 from skillsyncd.executors.queue import bundles
-from skillsyncd.executors.queue.messages import Placed, ProcessUsage, Result, Task
+from skillsyncd.executors.queue.messages import News, Placed, ProcessUsage, Result, Task
 from skillsyncd.executors.sandbox.enforcement import enforcement
 from skillsyncd.executors.sandbox.usage import measure
 from skillsyncd.executors.workers.dependencies import Dependencies
@@ -74,8 +74,8 @@ class _MachineSecrets(Secrets):
 
 class Hosting:
     def __init__(self, pool: str, locations: Locations, idle_seconds: Callable[[], float]) -> None:
-        self.resource_changed: Signal[tuple[str, str]] = Signal()
-        """The installation, and the resource's address."""
+        self.news: Signal[tuple[str, News]] = Signal()
+        """With the installation that it is for."""
         self._locations = locations
         self._root = locations.state / "pools" / "hosted" / pool
         self._idle_seconds = idle_seconds
@@ -164,14 +164,15 @@ class Hosting:
         launcher = Launcher(
             _Hosted(own.settings, own.state, own.run, self._root, placed.installation), self._processes, self._secrets
         )
-        workers = PythonWorkers(
-            launcher, self._dependencies, self._idle_seconds, partial(self._changed, placed.installation)
-        )
+        workers = PythonWorkers(launcher, self._dependencies, self._idle_seconds, partial(self._announce, placed))
+        workers.emitted.connect(partial(self._announce, placed))
         executor = workers(
             Deployment(placed.name, folder / placed.entry, placed.manifest, placed.settings, placed.may_write)
         )
         self._current[key] = placed, executor
         return executor
 
-    def _changed(self, installation: str, uri: str) -> None:
-        self.resource_changed.emit((installation, uri))
+    def _announce(self, placed: Placed, news: News) -> None:
+        masker = self.masker(placed)
+        safe = masker.text(news) if isinstance(news, str) else replace(news, data=masker.value(news.data))
+        self.news.emit((placed.installation, safe))
