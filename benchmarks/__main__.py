@@ -6,6 +6,7 @@ import platform
 
 from benchmarks.side_by_side import calls, first_calls, idle, memory, reloads
 from benchmarks.wide import commands, features, large
+from skillsyncd.system.channel import keep_freed_memory
 
 PARTS = {each.__name__: each for each in (calls, reloads, first_calls, memory, idle, features, commands, large)}
 
@@ -15,6 +16,7 @@ parser.add_argument("--rounds", type=int, default=5)
 options = parser.parse_args()
 if unknown := set(options.parts) - PARTS.keys():
     parser.error(f"there is no part {unknown.pop()}")
+keep_freed_memory()  # or the client's own page faults would be most of a large message's time
 print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores")
 for part in options.parts or PARTS:
     print(flush=True)

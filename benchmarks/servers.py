@@ -45,7 +45,7 @@ def peers() -> dict[str, Server]:
         (CACHE / "ready").touch()
     python = str(CACHE / "venv/bin/python")
     return {
-        "pipe echo": Server((python, str(PEERS / "floor.py"))),
+        "pipe echo": Server((sys.executable, str(PEERS / "floor.py"))),
         TYPESCRIPT: Server(("node", str(shutil.copy(PEERS / "ts_server.mjs", CACHE)))),
         "mcp SDK": Server((python, str(PEERS / "sdk_server.py"))),
         "FastMCP": Server((python, str(PEERS / "fastmcp_server.py"))),

@@ -44,7 +44,7 @@ def calls(rounds: int) -> None:
         servers = {**peers(), OURS: us}
         for _ in range(rounds):
             for name, server in servers.items():
-                for measure, value in _one_round(server, is_floor=name == "pipe echo"):
+                for measure, value in _one_round(server):
                     samples[measure][name].append(value)
             installation.cli("stop")
             samples["launch to list, no daemon (ms)"][OURS].append(launch_to_list_ms(us))
@@ -63,14 +63,14 @@ def calls(rounds: int) -> None:
         print(f"{measure:34}" + "".join(f"{each:16,.{0 if each > 99 else 2}f}" if each else " " * 16 for each in cells))
 
 
-def _one_round(server: Server, *, is_floor: bool) -> Iterator[tuple[str, float]]:
+def _one_round(server: Server) -> Iterator[tuple[str, float]]:
     yield "launch to list (ms)", statistics.median(launch_to_list_ms(server) for _ in range(3))
     for era in ERAS:
         with server.connect(era) as wire:
             calls_per_second([wire], adding, 0.7)  # for the JIT's sake
             yield f"calls/s, {era}", calls_per_second([wire], adding, 1)
             yield f"one call, {era} (µs)", median_seconds(wire, adding, 0.5) * 1e6
-            if era != STATELESS and not is_floor:
+            if era != STATELESS:
                 yield (
                     "1 MB argument (ms)",
                     1e3 * median_seconds(wire, lambda _: ("length", {"text": MEGABYTE}, "1048576"), 0.5),

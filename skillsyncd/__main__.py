@@ -9,9 +9,15 @@ def main() -> int:
 
             return run_bridge(*options[1:])
         case arguments:
+            import gc
+
+            gc.set_threshold(50_000)  # a command is over before there is anything to collect
             from skillsyncd.cli.commands import run_command
 
-            return run_command(arguments)
+            try:
+                return run_command(arguments)
+            finally:
+                gc.freeze()  # spares the collections at exit, which take longer than most commands
 
 
 if __name__ == "__main__":

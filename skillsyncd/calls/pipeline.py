@@ -165,7 +165,7 @@ class Pipeline:
             self._audit.add(audit_row(call, outcome, **particulars))
         elif call.held_as != call.id:  # a job records itself
             self._audit.add(audit_row(call, outcome, repeats=call.held_as))
-        return outcome if len(outcome.text) <= _SHORT else self._long_results.cut(outcome, call)
+        return outcome if len(outcome.text) <= _SHORT and not outcome.blocks else self._long_results.cut(outcome, call)
 
 
 def _measure(call: Call) -> None:

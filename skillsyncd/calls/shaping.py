@@ -47,8 +47,14 @@ class LongResults:
         self._kept: dict[int, _Whole] = {}
 
     def cut(self, outcome: Outcome, call: Call) -> Outcome:
-        if call.caller.whole_results or call.name == READ_RESULT or len(outcome.text) <= self._limit(call):
+        if call.caller.whole_results or call.name == READ_RESULT:
             return outcome
+        files = [each for each in outcome.blocks if "text" in each.get("resource", ())]
+        text = "\n".join(filter(None, [outcome.text, *(str(each["resource"]["text"]) for each in files)]))
+        if len(text) <= self._limit(call):
+            return outcome
+        # A model reads a text file like any other text, so it is paged with the rest.
+        outcome = replace(outcome, text=text, blocks=tuple(each for each in outcome.blocks if each not in files))
         self._kept[call.id] = _Whole(outcome.text, call.caller.name, time.monotonic() + _KEPT_SECONDS)
         size = sum(len(each.text) for each in self._kept.values())
         for key, oldest in list(self._kept.items()):

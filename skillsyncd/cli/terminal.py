@@ -6,9 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import msgspec
-
-from skillsyncd.records.display import one_line, visible
+from skillsyncd.records.display import as_json, one_line, visible
 from skillsyncd.records.failures import Refused
 
 
@@ -17,7 +15,7 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
+    print(as_json(value))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:

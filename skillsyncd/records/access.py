@@ -1,14 +1,17 @@
-"""What a skill asks for, or has been granted."""
+"""What a skill asks for, or has been granted. Every command loads this record, so its imports wait until needed."""
 
 import os
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
-from skillsyncd.authoring.hosts import ANY_PUBLIC_HOST, names_host
+if TYPE_CHECKING:
+    from pathlib import Path
 
 
-def real_path(spelling: str) -> Path:
+def real_path(spelling: str) -> "Path":
+    from pathlib import Path
+
     return Path(os.path.realpath(os.path.expanduser(spelling)))
 
 
@@ -31,6 +34,8 @@ class Access(Struct, frozen=True, omit_defaults=True):
 
     def beyond(self, grant: "Access") -> "Access":
         """The part of this request that `grant` does not cover."""
+        from skillsyncd.authoring.hosts import names_host
+
         return Access(
             read=_outside(self.read, grant.read + grant.write),
             write=_outside(self.write, grant.write),
@@ -45,6 +50,8 @@ class Access(Struct, frozen=True, omit_defaults=True):
         return structs.replace(self, read=self.read + self.write, write=()) if self.write else self
 
     def in_words(self) -> list[str]:
+        from skillsyncd.authoring.hosts import ANY_PUBLIC_HOST
+
         any_host = "connect to any host on the internet"
         return [
             *(f"read {path}" for path in self.read),

@@ -1,8 +1,9 @@
 """Showing text from skills and models to a person, so that what is shown is what is there."""
 
-import json
 import unicodedata
 from typing import Any
+
+import msgspec
 
 from skillsyncd.records.questions import Question
 
@@ -23,7 +24,7 @@ def one_line(text: str, width: int | None = None) -> str:
 
 
 def as_json(value: Any, *, indent: int | None = 2) -> str:
-    return json.dumps(value, indent=indent, ensure_ascii=False)
+    return msgspec.json.format(msgspec.json.encode(value), indent=indent or 0).decode()
 
 
 def question_text(question: Question, limit: int | None = None) -> str:

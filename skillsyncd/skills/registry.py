@@ -60,22 +60,23 @@ class Registry:
         old = self.snapshot
         new_skills = {skill.name: skill for skill in skills}
         gone = frozenset(removed)
-        new = self.snapshot = _snapshot(
-            {name: each for name, each in {**old.skills, **new_skills}.items() if name not in gone}
-        )
+        everything = {**old.skills, **new_skills}
+        for name in gone:
+            everything.pop(name, None)
+        same_names = not gone and all(_claims(old.skills.get(name)) == _claims(each) for name, each in new_skills.items())
+        new = self.snapshot = _patched(old, everything, new_skills) if same_names else _snapshot(everything)
         names = gone.union(new_skills)
         for name in names:
             if name in new_skills and new_skills[name].loading:
                 self.loading[name] = time.monotonic()
             else:
                 self.loading.pop(name, None)
-        tools_changed = old.tools.keys() != new.tools.keys()
+        tools_changed = not same_names and old.tools.keys() != new.tools.keys()
         if tools_changed:
             self.removed_tools |= {name: old.tools[name].skill.name for name in old.tools.keys() - new.tools.keys()}
         else:
-            tools_changed = any(
-                old.tools[name].spec != tool.spec for name, tool in new.tools.items() if old.tools[name] is not tool
-            )
+            touched = [tool.name for each in new_skills.values() for tool in each.tools] if same_names else new.tools
+            tools_changed = any(name in new.tools and old.tools[name].spec != new.tools[name].spec for name in touched)
         self._swapped.set()
         self._swapped = asyncio.Event()
         others = (_specs(old.resources) != _specs(new.resources), _specs(old.prompts) != _specs(new.prompts))
@@ -97,6 +98,29 @@ def _specs(served: Mapping[str, tuple[T, Skill]]) -> dict[str, T]:
     return {key: spec for key, (spec, _) in served.items()}
 
 
+def _rank(skill: Skill) -> tuple[bool, bool, float, str]:
+    """Of two skills that want one name, the lower keeps it."""
+    return skill.name != CORE, skill.builtin, skill.since, skill.name
+
+
+def _claims(skill: Skill | None) -> object:
+    if skill is None:
+        return None
+    return _rank(skill), [(tool.name, tool.enabled) for tool in skill.tools], skill.offer.resources, skill.offer.prompts
+
+
+def _patched(old: Snapshot, skills: dict[str, Skill], changed: dict[str, Skill]) -> Snapshot:
+    """Most saves change no name, and then take no longer with a thousand skills than with one."""
+    tools = dict(old.tools)
+    for skill in changed.values():
+        for tool in skill.tools:
+            if tool.name in tools and tools[tool.name].skill.name == skill.name:
+                tools[tool.name] = tool
+    resources = {key: (spec, skills[owner.name]) for key, (spec, owner) in old.resources.items()}
+    prompts = {key: (spec, skills[owner.name]) for key, (spec, owner) in old.prompts.items()}
+    return Snapshot(skills, tools, resources, prompts, old.taken)
+
+
 def _snapshot(skills: dict[str, Skill]) -> Snapshot:
     tools: dict[str, Tool] = {}
     resources: dict[str, tuple[ResourceSpec, Skill]] = {}
@@ -111,7 +135,7 @@ def _snapshot(skills: dict[str, Skill]) -> Snapshot:
         where = "skillsyncd itself" if owner.name == CORE else owner.path
         taken.setdefault(skill.name, []).append(f"{name} is left out: its name is taken by {where}")
 
-    for skill in sorted(skills.values(), key=lambda each: (each.name != CORE, each.builtin, each.since, each.name)):
+    for skill in sorted(skills.values(), key=_rank):
         for tool in skill.tools:
             if tool.enabled and (first := tools.setdefault(tool.name, tool)) is not tool:
                 lose(skill, tool.name, first.skill)

@@ -66,8 +66,8 @@ def mistaken() -> int:
     return "many"
 
 @tool(read_only=True)
-def media():
-    return ["a chart", Image(b"png"), File("a b.csv", "1,2", "text/csv")]
+def media(rows: int = 1):
+    return ["a chart", Image(b"png"), File("a b.csv", "1,2" * rows, "text/csv")]
 '''
 
 
@@ -156,6 +156,7 @@ def test_results_are_json_text_and_structured_where_the_annotation_gives_a_schem
 
 
 def test_a_cut_result_says_so_and_the_rest_can_be_read(client, shared_installation):
+    assert len(json.dumps(client.call("media", rows=20_000).content)) < 21_000
     result = client.call("numbers", count=20_000)
     assert len(result.text) <= 20_000 and "_notes" in result.structured
     whole = ""

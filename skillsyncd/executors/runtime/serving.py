@@ -1,14 +1,12 @@
 """A worker's life once it is confined: load the skill, then run what the daemon sends."""
 
 import asyncio
-import contextvars
 import inspect
 import os
 import socket
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from functools import partial
 from typing import Any, Protocol
@@ -31,6 +29,7 @@ from skillsyncd.executors.runtime.messages import (
     ToWorker,
 )
 from skillsyncd.executors.runtime.results import outcome_of, outcome_of_error, plan_of
+from skillsyncd.executors.runtime.threads import Threads
 from skillsyncd.executors.runtime.traced import enter_trace
 from skillsyncd.executors.runtime.worker_host import CallOutput, RunningCall, WorkerHost
 from skillsyncd.records.description import Description, LoadError
@@ -38,7 +37,6 @@ from skillsyncd.records.outcome import Invocation, Outcome, Plan
 from skillsyncd.system.channel import MESSAGE_LIMIT, LineChannel, keep_freed_memory
 from skillsyncd.system.loop import fastest_loop
 
-_THREADS = 64
 _decode = msgspec.json.Decoder(ToWorker).decode
 _encode = msgspec.json.Encoder().encode
 
@@ -76,7 +74,7 @@ class Worker:
         self.host = WorkerHost(start, side, self.send)
         self._loop = loop
         self._thread = threading.get_ident()
-        self._threads = ThreadPoolExecutor(_THREADS)
+        self._threads = Threads(loop)
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._in_threads: set[int] = set()
         self._channel: LineChannel | None = None
@@ -146,26 +144,24 @@ class Worker:
                 return Outcome(plan=Plan(undoable=mark.undo is not None))
             value = await self._apply(invocation.id, mark.preview, arguments)
             return Outcome(plan=plan_of(value, has_undo=mark.undo is not None))
-        value = await (function(**arguments) if signature.is_async else self._apply(invocation.id, function, arguments))
+        running = function(**arguments) if signature.is_async else self._in_thread(invocation.id, function, arguments)
+        value = await running
         return outcome_of(value, signature if action == "call" else None)
 
     async def _apply(self, call_id: int, function: Function, arguments: dict[str, Any]) -> Any:
         if inspect.iscoroutinefunction(function):
             return await function(**arguments)
+        return await self._in_thread(call_id, function, arguments)
+
+    async def _in_thread(self, call_id: int, function: Function, arguments: dict[str, Any]) -> Any:
         self._in_threads.add(call_id)
         try:
-            work = partial(contextvars.copy_context().run, _without_stop_iteration, function, arguments)
-            value = await self._loop.run_in_executor(self._threads, work)
+            value, error = await self._threads.run(function, arguments)
         finally:
             self._in_threads.discard(call_id)
-        return await value if inspect.isawaitable(value) else value
-
-
-def _without_stop_iteration(function: Function, arguments: dict[str, Any]) -> Any:
-    try:
-        return function(**arguments)
-    except StopIteration as error:  # a future refuses to carry one, and the call would hang
-        raise RuntimeError("StopIteration") from error
+        if error:
+            raise error
+        return await value if hasattr(type(value), "__await__") else value
 
 
 def _reply(call_id: int, outcome: Outcome) -> bytes:

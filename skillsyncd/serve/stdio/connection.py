@@ -18,7 +18,7 @@ from mcp.server.subscriptions import (
 )
 from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
-from mcp_types import INTERNAL_ERROR, PROTOCOL_VERSION_META_KEY
+from mcp_types import CLIENT_CAPABILITIES_META_KEY, CLIENT_INFO_META_KEY, INTERNAL_ERROR, PROTOCOL_VERSION_META_KEY
 
 from skillsyncd.calls.call import Caller
 from skillsyncd.serve.mcp.server import CHANGE_NOTIFICATIONS, McpServer
@@ -31,6 +31,7 @@ from skillsyncd.system.loop import Tasks
 
 _LISTEN = "subscriptions/listen"
 _SETS_UP = {"initialize", "logging/setLevel", "resources/subscribe", "resources/unsubscribe", _LISTEN}
+_ENVELOPE_KEYS = {PROTOCOL_VERSION_META_KEY, CLIENT_INFO_META_KEY, CLIENT_CAPABILITIES_META_KEY}
 _LIST_CHANGES = {
     ToolsListChanged(): "notifications/tools/list_changed",
     ResourcesListChanged(): "notifications/resources/list_changed",
@@ -95,6 +96,8 @@ class StdioConnection:
             if meta != self._envelope:
                 self._adopt(meta)
             runner = self._stateless
+            if method == "tools/call" and meta.keys() <= _ENVELOPE_KEYS:
+                del params["_meta"]  # type: ignore[union-attr]  # it says nothing new, and the runner would parse it
         if method in _SETS_UP:
             return self._remembering(runner, exchange, method, params)
         return runner.on_request(exchange, method, params)
