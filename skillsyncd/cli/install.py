@@ -1,0 +1,200 @@
+"""install, update, remove, sync and search."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from skillsyncd.cli.changes import Changes, add_change_options, changing
+from skillsyncd.cli.commands import Run
+from skillsyncd.cli.terminal import add_json, print_json, print_table
+from skillsyncd.control.library import Pin
+from skillsyncd.library.collection import read_as, skills_in
+from skillsyncd.library.fetching import as_source
+from skillsyncd.library.index import Entry, entries_of, ranked
+from skillsyncd.library.lock import Pins
+from skillsyncd.records.description import LoadError
+from skillsyncd.records.display import visible
+from skillsyncd.records.failures import Refused
+from skillsyncd.skills.sources import find_skill, read_source
+from skillsyncd.store.locations import Locations
+
+
+def install(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("source", metavar="GIT_URL_OR_PATH", help="or a name that `search` shows")
+    parser.add_argument("--ref", default="", help="a branch, tag or commit")
+    which = parser.add_mutually_exclusive_group()
+    about = "of a source with several: this one, by name or path; may be repeated"
+    which.add_argument("--skill", dest="chosen", action="append", default=[], metavar="NAME", help=about)
+    which.add_argument("--all", action="store_true", help="all of its skills")
+    parser.add_argument("--as", dest="rename", metavar="NAME", help="install it under another name")
+    _add_index(parser)
+    add_change_options(parser)
+
+    def run(options: argparse.Namespace) -> int:
+        with changing(options) as changes:
+            entries = _chosen(changes, options)
+            if options.rename and len(entries) > 1:
+                parser.error("--as names one skill")
+            for entry in entries:
+                name = options.rename or entry.name
+                with changes.about(name):
+                    _plan(changes, name, Pin(entry.source, "", entry.path, options.ref or entry.ref))
+            return changes.carry_out("install")
+
+    return run
+
+
+def _chosen(changes: Changes, options: argparse.Namespace) -> list[Entry]:
+    markers, source = changes.facts.markers, as_source(options.source)
+    if source is None:
+        return [_from_index(changes, options)]
+    if (main := Path(source)).name in markers:
+        source = str(main.parent)
+    found = [
+        Entry(source, path=path, name=name)
+        for name, path in skills_in(changes.fetcher.fetch(source, options.ref), markers)
+    ]
+    if not found:
+        raise Refused(f"{source} has no skill: no Python file that imports skillsyncd, no {' and no '.join(markers)}.")
+    names = ", ".join(each.name for each in found)
+    if missing := [each for each in options.chosen if not any(each in (one.name, one.path) for one in found)]:
+        raise Refused(f"{source} has no skill {missing[0]}. It has: {names}.")
+    if len(found) > 1 and not (options.chosen or options.all):
+        raise Refused(f"{source} has several skills: choose with --skill NAME, or take --all. It has: {names}.")
+    return [each for each in found if not options.chosen or {each.name, each.path} & set(options.chosen)]
+
+
+def _from_index(changes: Changes, options: argparse.Namespace) -> Entry:
+    name, indexes = options.source, options.index or changes.facts.indexes
+    entries, complete = _indexed(changes, indexes) if "/" not in name else ([], True)
+    found = [each for each in entries if each.name == name]
+    if not complete or len({(each.source, each.path) for each in found}) > 1:
+        raise Refused(f"It is not certain which {name} is meant: give its source, as `skillsyncd search` shows it.")
+    if not found:
+        raise Refused(f"{name} is no git URL, no file or folder, and no skill of an index.")
+    return replace(found[0], source=as_source(found[0].source) or found[0].source)
+
+
+def _plan(changes: Changes, name: str, wanted: Pin) -> None:
+    """A pin with a digest is met exactly. One without takes what its source has now."""
+    tree = changes.fetcher.fetch(wanted.source, wanted.commit or wanted.ref)
+    source = read_as(tree, wanted.path, name, changes.facts.markers)
+    if wanted.digest not in ("", source.digest):
+        raise Refused(f"{wanted.source} no longer has the files that the lock file pins. `install` takes today's.")
+    pin = replace(wanted, digest=source.digest, commit=tree.commit)
+    known = Pins.installed(Locations.find()).read().get(name)
+    if known and replace(known, commit=pin.commit) == pin and _digest_here(name, changes.facts.markers) == pin.digest:
+        changes.unchanged(name, f"{name} is up to date.")
+    else:
+        changes.plan_install(source, pin)
+
+
+def _digest_here(name: str, markers: Sequence[str]) -> str | None:
+    try:
+        path = find_skill(Locations.find().skills, name)
+        return read_source(path, markers).digest if path else None
+    except LoadError:
+        return None
+
+
+def update(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("skill", nargs="*", metavar="SKILL", help="default: all that were installed")
+    add_change_options(parser)
+
+    def run(options: argparse.Namespace) -> int:
+        installed = Pins.installed(Locations.find()).read()
+        with changing(options) as changes:
+            for name in dict.fromkeys(options.skill or installed):
+                with changes.about(name):
+                    if (pin := installed.get(name)) is None:
+                        raise Refused("It did not come from `skillsyncd install`, so it has no source to update from.")
+                    tree = changes.fetcher.fetch(pin.source, pin.ref)
+                    if read_as(tree, pin.path, name, changes.facts.markers).digest == pin.digest:
+                        changes.unchanged(name, f"{name} is up to date.")  # which leaves the user's own edits alone
+                    else:
+                        _plan(changes, name, replace(pin, digest="", commit=""))
+            return changes.carry_out("update")
+
+    return run
+
+
+def remove(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("skill", nargs="+", metavar="SKILL")
+    add_json(parser)
+    parser.set_defaults(dry_run=False)
+
+    def run(options: argparse.Namespace) -> int:
+        with changing(options) as changes:
+            for name in options.skill:
+                with changes.about(name):
+                    changes.plan_removal(name)
+            return changes.carry_out("remove")
+
+    return run
+
+
+def sync(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument(
+        "lock", nargs="?", type=Path, metavar="LOCK_FILE", help="default: skills.lock, beside config.toml"
+    )
+    add_change_options(parser)
+
+    def run(options: argparse.Namespace) -> int:
+        locations = Locations.find()
+        lock = Pins(options.lock) if options.lock else Pins.locked(locations)
+        if not lock.path.exists():
+            raise Refused(f"There is no {lock.path}: copy skills.lock from the other machine, and give its path.")
+        wanted, installed = lock.read(), Pins.installed(locations).read()
+        with changing(options) as changes:
+            for name, pin in wanted.items():
+                with changes.about(name):
+                    if installed.get(name) == pin and _digest_here(name, changes.facts.markers) == pin.digest:
+                        changes.unchanged(name, f"{name} is up to date.")
+                    else:
+                        _plan(changes, name, pin)
+            for name in sorted(installed.keys() - wanted.keys()):
+                with changes.about(name):
+                    changes.plan_removal(name)
+            return changes.carry_out("sync")
+
+    return run
+
+
+def search(parser: argparse.ArgumentParser) -> Run:
+    parser.add_argument("words", nargs="*", metavar="WORD", help="with none, lists every skill")
+    _add_index(parser)
+    add_json(parser)
+
+    def run(options: argparse.Namespace) -> int:
+        with changing(options) as changes:
+            if not (indexes := options.index or changes.facts.indexes):
+                raise Refused('There is no index: give --index GIT_URL, or put indexes = ["GIT_URL"] in config.toml.')
+            entries, complete = _indexed(changes, indexes)
+        found = list(ranked(entries, " ".join(options.words))) if options.words else entries
+        if options.json:
+            print_json(found)
+        else:
+            rows = ((each.name, each.source, each.description) for each in found)
+            print_table(("skill", "source", "description"), rows, empty="No skill matches.")
+        return int(not complete)
+
+    return run
+
+
+def _add_index(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--index", action="append", metavar="GIT_URL", help="instead of the indexes in config.toml")
+
+
+def _indexed(changes: Changes, indexes: Sequence[str]) -> tuple[list[Entry], bool]:
+    """The entries of those that can be read, and whether that is all of them."""
+    entries, complete = [], True
+    for index in indexes:
+        try:
+            entries += entries_of(changes.fetcher.fetch(as_source(index) or index), changes.facts.markers)
+        except (Refused, OSError) as refusal:
+            complete = False
+            print(f"skillsyncd: {visible(str(refusal))}", file=sys.stderr)
+    return entries, complete

@@ -1,0 +1,87 @@
+"""Indexes: git repositories that hold skills, or that point to them in an index.toml."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from skillsyncd.library.collection import head_of, skills_in
+from skillsyncd.library.fetching import Tree
+from skillsyncd.records.description import LoadError
+from skillsyncd.records.failures import Refused
+from skillsyncd.skills.relevance import WordIndex
+from skillsyncd.store.toml_reading import as_record, parse_toml
+
+_DESCRIPTION = re.compile(r"^description\s*[:=][ \t]*[>|]?[+-]?(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
+_FORMAT = 1
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """Keys that a later release adds are ignored."""
+
+    source: str
+    description: str = ""
+    path: str = ""
+    ref: str = ""
+    keywords: tuple[str, ...] = ()
+    name: str = ""
+
+
+class _IndexFile(msgspec.Struct, frozen=True):
+    format: int = _FORMAT
+    skills: dict[str, Entry] = {}
+
+
+def entries_of(tree: Tree, markers: Sequence[str]) -> list[Entry]:
+    listed = _listed(tree)
+    names = {each.name for each in listed}
+    held = (_described(tree, name, path, markers) for name, path in skills_in(tree, markers) if name not in names)
+    return [*listed, *held]
+
+
+def ranked(entries: list[Entry], query: str) -> Iterator[Entry]:
+    index = WordIndex()
+    for number, each in enumerate(entries):
+        index.add(str(number), ((each.name, 3), (each.description, 1), (" ".join(each.keywords), 1)))
+    return (entries[int(key)] for key, _ in index.best(query, len(entries) or 1))
+
+
+def _listed(tree: Tree) -> list[Entry]:
+    file, shown = tree.root / "index.toml", f"{tree.source}/index.toml"
+    if not file.is_file():
+        return []
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        contents = as_record(parse_toml(text, shown), _IndexFile, text, shown)
+    except LoadError as error:
+        raise Refused(str(error)) from None
+    except UnicodeDecodeError:
+        raise Refused(f"{shown} is not UTF-8.") from None
+    if contents.format > _FORMAT:
+        raise Refused(f"{shown} is for a newer skillsyncd: upgrade this one.")
+    return [msgspec.structs.replace(entry, name=name) for name, entry in contents.skills.items()]
+
+
+def _described(tree: Tree, name: str, path: str, markers: Sequence[str]) -> Entry:
+    main = _main_file(tree.root / path, markers)
+    text, description, functions = head_of(main).decode("utf-8-sig", errors="replace"), "", []
+    if main.suffix == ".py":
+        with suppress(SyntaxError, ValueError, RecursionError):
+            module = ast.parse(text)
+            defined = (each for each in module.body if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef))
+            tools = {each.name: ast.get_docstring(each) or "" for each in defined if each.decorator_list}
+            description = (ast.get_docstring(module) or next(iter(tools.values()), "")).partition("\n\n")[0]
+            functions = [f"{tool} {about.partition(chr(10))[0]}" for tool, about in tools.items()]
+    elif found := _DESCRIPTION.search(text):
+        description = found[1]
+    return Entry(tree.source, " ".join(description.split()).strip("\"'"), path, keywords=tuple(functions), name=name)
+
+
+def _main_file(skill: Path, markers: Sequence[str]) -> Path:
+    if skill.is_file():
+        return skill
+    files = {each.name.lower(): each for each in skill.iterdir()}
+    return next(files[marker.lower()] for marker in markers if marker.lower() in files)

@@ -1,0 +1,191 @@
+"""The skills folder, as the daemon changes it. Nothing here awaits between two steps, so the loader sees no half."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillsyncd.calls.asking import grant_text
+from skillsyncd.executors.sandbox.plan import refusal
+from skillsyncd.library.layout import lay_out
+from skillsyncd.records.description import LoadError
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.manifest import GrantRequest
+from skillsyncd.records.settings import Settings
+from skillsyncd.skills.loader import Kind, Loader
+from skillsyncd.skills.registry import Registry
+from skillsyncd.skills.served import Skill
+from skillsyncd.skills.sources import Source, find_skill, read_source, skill_name
+from skillsyncd.skills.versions import Versions
+from skillsyncd.store import grants
+from skillsyncd.store.config import Config, Table
+from skillsyncd.store.locations import Locations
+from skillsyncd.store.secrets import Secrets
+
+_LOAD_PATIENCE = 35
+
+
+@contextmanager
+def as_refusal() -> Iterator[None]:
+    try:
+        yield
+    except (LoadError, OSError) as error:
+        raise Refused(str(error)) from None
+
+
+@dataclass(frozen=True)
+class Shelf:
+    locations: Locations
+    registry: Registry
+    loader: Loader
+    config: Config
+    secrets: Secrets
+    kinds: Mapping[str, Kind]
+    sandboxed: bool
+
+    @property
+    def versions(self) -> Versions:
+        return Versions(self.locations.versions)
+
+    @property
+    def attic(self) -> Path:
+        return self.locations.state / "removed"
+
+    def path_of(self, name: str) -> Path | None:
+        if not name or skill_name(name) != name or Path(name).name != name:
+            raise Refused(f"There is no skill {name}: see `skillsyncd list`.")
+        with as_refusal():
+            return find_skill(self.locations.skills, name)
+
+    def source_of(self, name: str) -> Source | None:
+        """As it is on disk, if it is there and can be read."""
+        path = self.path_of(name)
+        try:
+            return read_source(path, tuple(self.kinds)) if path else None
+        except LoadError:
+            return None
+
+    def is_builtin(self, name: str) -> bool:
+        skill = self.registry.snapshot.skills.get(name)
+        return bool(skill and skill.builtin)
+
+    def wishes(self, source: Source, *, keeps_grant: bool) -> tuple[GrantRequest, str]:
+        """What the skill would have to be granted, and that in words."""
+        with as_refusal():
+            manifest = self.kinds[source.marker].manifest(source)
+        if never := refusal(manifest.access, self.locations):
+            raise Refused(never)
+        skill = Skill(
+            name=source.name,
+            path=source.path,
+            since=0,
+            secrets=self.secrets,
+            settings=self.config.settings if keeps_grant else Settings(),
+            manifest=manifest,
+            sandboxed=self.sandboxed,
+        )
+        lines = [f"It keeps its grant: {'; '.join(kept)}."] if (kept := skill.grant.access.in_words()) else []
+        if request := skill.ungranted:
+            lines.append(grant_text(skill, request, self.locations))
+        else:
+            lines.append(f"It requests no {'further ' * bool(kept)}permission.")
+        if manifest.dependencies:
+            lines.append(f"These packages are installed for it: {', '.join(map(repr, manifest.dependencies))}.")
+        data = self.locations.data / source.name
+        if not keeps_grant and data.is_dir() and any(data.iterdir()):
+            lines.append(f"It can read and change the data that an earlier {source.name} kept in {data}.")
+        return request, "\n".join(lines)
+
+    def has_grant(self, name: str) -> bool:
+        settings = self.config.settings
+        own = settings.skill(name)
+        return bool(own.access or own.unsandboxed or own.declined.access) or any(
+            each.skill == name for each in settings.standing
+        )
+
+    def disown(self, name: str) -> None:
+        """Take back what the user allowed a skill of this name, so that no other code comes into it."""
+        served = self.registry.snapshot
+        serving = served.skills[name].version if name in served.skills else None
+        known = [*self.versions.history(name), *([serving] if serving else [])]
+        tools = {spec.name for version in known for spec in version.description.tools}
+        if self.has_grant(name):
+            grants.revoke(self.config, name)
+        if any("mcp" in version.manifest.options for version in known):
+            from skillsyncd.executors.mounted.offers import Offers
+
+            Offers.path(self.locations, name).unlink(missing_ok=True)  # the read-only hints that the user accepted
+        self._ask_again(each for each in tools if each not in served.tools or served.tools[each].skill.name == name)
+
+    async def put(self, source: Source, request: GrantRequest, *, keeps_grant: bool) -> tuple[Skill, Path | None]:
+        """Returns the skill once it has loaded or failed, and where the files that it replaces are now."""
+        name = source.name
+        others = {*self.registry.snapshot.tools, *self.registry.removed_tools}
+        with as_refusal(), tempfile.TemporaryDirectory(dir=self.locations.skills, prefix=".draft-") as draft:
+            drafted = lay_out(source, Path(draft))
+            if not keeps_grant:
+                self.disown(name)
+            elif request:
+                grants.grant(self.config, name, request)
+            aside = self.take(name)
+            if not keeps_grant:
+                self.loader.refresh([name])  # so that the earlier skill does not go on serving, under the new grant
+            placed = drafted.rename(self.locations.skills / drafted.name)
+            if keeps_grant and aside and aside.is_dir() and not aside.is_symlink() and placed.is_dir():
+                for hidden in list(aside.glob(".*")):  # such as .git, which is in no version
+                    shutil.move(hidden, placed)
+        if request and not keeps_grant:
+            grants.grant(self.config, name, request)
+        self.loader.refresh([name], again=not keeps_grant)
+        await self.registry.settled(name, _LOAD_PATIENCE)
+        skill = self.registry.snapshot.skills.get(name)
+        if skill is None:
+            raise Refused(f"{name} was deleted while it loaded.")
+        if not keeps_grant:
+            self._ask_again(tool.name for tool in skill.tools if tool.name in others and self._serves(skill, tool.name))
+        return skill, aside
+
+    def take(self, name: str) -> Path | None:
+        """Move the skill out of the skills folder. Of a link, only the link moves."""
+        if (path := self.path_of(name)) is None:
+            return None
+        with as_refusal():
+            self.attic.mkdir(0o700, exist_ok=True)
+            folder = tempfile.mkdtemp(dir=self.attic, prefix=f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-")
+            return Path(shutil.move(path, os.path.join(folder, path.name)))
+
+    def standing_of(self, skill: Skill) -> str:
+        """What a skill that has just been put in place can do, or what it waits for."""
+        name, snapshot = skill.name, self.registry.snapshot
+        waits = {
+            "disabled": "It is switched off in config.toml.",
+            "loading": "It is still loading: `skillsyncd list` shows when it is ready.",
+            "needs_setup": f"It needs `skillsyncd setup {name}`.",
+        }
+        if skill.state in waits:
+            return waits[skill.state]
+        if skill.trial:
+            return f"It is on trial as a canary: see `skillsyncd history {name}`."
+        tools = ", ".join(tool.name for tool in skill.tools if self._serves(skill, tool.name)) or "none"
+        left_out = (f"{each}." for each in (*skill.offer.left_out, *snapshot.taken.get(name, ())))
+        secrets = ", ".join(skill.secret_names)
+        advice = [f"It uses {secrets}: `skillsyncd secret set NAME` stores a secret."] if secrets else []
+        return " ".join([f"Its tools: {tools}.", *left_out, *advice])
+
+    def _serves(self, skill: Skill, tool: str) -> bool:
+        served = self.registry.snapshot.tools.get(tool)
+        return served is not None and served.skill.name == skill.name
+
+    def _ask_again(self, tools: Iterable[str]) -> None:
+        unasked = [name for name in tools if self.config.settings.tool(name).confirm == "never"]
+
+        def change(document: Table) -> None:
+            for name in unasked:
+                document.get("tools", {}).get(name, {}).pop("confirm", None)
+
+        if unasked:
+            self.config.edit(change)

@@ -1,0 +1,82 @@
+"""Following the log, replaying its calls, and its totals."""
+
+import asyncio
+from collections.abc import Iterator
+
+from skillsyncd.calls.jobs import Jobs
+from skillsyncd.calls.pipeline import Pipeline
+from skillsyncd.calls.replaying import check_replayable, compare
+from skillsyncd.control.calls import CallTool
+from skillsyncd.control.history import (
+    CompareCalls,
+    Comparison,
+    Cursor,
+    GetCursor,
+    GetStats,
+    PrepareReplay,
+    ReadOn,
+    Stats,
+    Stretch,
+)
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.log import LoggedCall
+from skillsyncd.serve.control.server import ControlServer
+from skillsyncd.store.audit.following import end_of_log, read_on
+from skillsyncd.store.audit.reader import AuditReader
+from skillsyncd.store.audit.schema import Row
+from skillsyncd.store.audit.tallies import BLOCK, Tallies
+from skillsyncd.store.audit.writer import AuditLog
+from skillsyncd.system.loop import Tasks
+
+_TALLY_DELAY_SECONDS = 30  # by then the block's last calls have ended, and so, as a rule, has the burst
+
+
+def serve_history(control: ControlServer, audit: AuditLog, pipeline: Pipeline, jobs: Jobs, background: Tasks) -> None:
+    reader, tallies, tallying = AuditReader(audit), Tallies(audit.path), asyncio.Lock()
+    block = 0
+
+    async def tally_soon() -> None:
+        await asyncio.sleep(_TALLY_DELAY_SECONDS)
+        async with tallying:
+            await asyncio.to_thread(tallies.catch_up)
+
+    def note(rows: list[Row]) -> None:
+        nonlocal block
+        if rows and rows[-1].id // BLOCK > block:
+            block = rows[-1].id // BLOCK
+            background.start(tally_soon())
+
+    audit.written.connect(note)
+
+    def unfinished() -> Iterator[int]:
+        yield from pipeline.in_flight
+        yield from (number for number, job in jobs.by_id.items() if not job.outcome)
+
+    async def logged(call_id: int) -> LoggedCall:
+        if call := await reader.call(call_id):
+            return call
+        raise Refused(f"There is no call {call_id}: `skillsyncd log` shows the ids.")
+
+    @control.handle
+    async def get_cursor(_: GetCursor) -> Cursor:
+        return await end_of_log(audit, unfinished)
+
+    @control.handle
+    async def follow(request: ReadOn) -> Stretch:
+        return await read_on(audit, request.cursor, request.filter)
+
+    @control.handle
+    async def prepare_replay(request: PrepareReplay) -> CallTool:
+        past = await logged(request.id)
+        check_replayable(past)
+        return CallTool(request.client, past.tool, past.arguments, request.ask, replays=past.id)
+
+    @control.handle
+    async def compare_calls(request: CompareCalls) -> Comparison:
+        return compare(await logged(request.earlier), await logged(request.later))
+
+    @control.handle
+    async def get_stats(request: GetStats) -> Stats:
+        await reader.query("SELECT 1")  # every call that has been answered is on disk after this
+        async with tallying:
+            return await asyncio.to_thread(tallies.stats, request.filter, request.by)
