@@ -42,7 +42,8 @@ def published_names(skill: str, names: list[str]) -> dict[str, str]:
     taken: dict[str, str] = {}
     for name in sorted(set(names), key=lambda each: (not published_name(skill, each).endswith(f"_{each}"), each)):
         taken[published_name(skill, name, distinct=published_name(skill, name) in taken)] = name
-    return {name: published for published, name in taken.items()}
+    published = {name: each for each, name in taken.items()}
+    return {name: published[name] for name in names}
 
 
 def check_url(url: str) -> None:

@@ -12,7 +12,7 @@ import tomlkit
 
 from skillsyncd.control.client import Control
 from skillsyncd.control.mounts import RefreshSource, Unmount
-from skillsyncd.control.skills import ListSkills, SetSecret, SkillInfo
+from skillsyncd.control.skills import DeleteSecret, ListSkills, SetSecret, SkillInfo
 from skillsyncd.executors.sandbox.plan import exclusions, refusal
 from skillsyncd.records.access import Access
 from skillsyncd.records.description import LoadError
@@ -95,5 +95,7 @@ def bring_up(control: Control, draft: Draft, *, granted: bool, keep_if_broken: b
     except Refused:
         if not keep_if_broken:
             control.ask(Unmount(draft.name))
+            for name in draft.values:
+                control.ask(DeleteSecret(name))
             raise
     return next(each for each in control.ask(ListSkills()) if each.name == draft.name)

@@ -44,9 +44,8 @@ class AgentSkillExecutor(CommandExecutor):
                 "write": {**_TEXTS, "description": "The user's folders that it must change."},
             }
             schema = {"type": "object", "properties": properties, "required": ["script"], "additionalProperties": False}
-            tools.append(
-                ToolSpec(self._runner, f"Run a script of the skill {name}. Read {self._reader} first.", schema)
-            )
+            about_runner = f"Run a script of the skill {name}. Read {self._reader} first."
+            tools.append(ToolSpec(self._runner, about_runner, schema, listed=False))
         resources = (
             ResourceSpec(f"{name}/{each.path}", each.uri, about if each is guide.files[0] else "", each.mime_type)
             for each in guide.files
@@ -97,8 +96,10 @@ class AgentSkillExecutor(CommandExecutor):
         more = f", and {len(others) - _FILES_SHOWN} more" if len(others) > _FILES_SHOWN else ""
         text = f"\n\n---\nRead its other files with {self._reader}(file=...): {', '.join(others[:_FILES_SHOWN])}{more}."
         if self._guide.scripts:
+            arguments = f'{{"script": "{self._guide.scripts[0]}", "args": [], "read": [], "write": []}}'
             text += (
-                f"\nRun its scripts with {self._runner}. They start in the skill's folder, which they cannot change: "
-                "name the user's folders in `read` and `write`."
+                f'\nRun a script through call_tool: {{"name": "{self._runner}", "arguments": {arguments}}}. '
+                "It starts in the skill's folder, which it cannot change: give the user's files by absolute path, "
+                "and name their folders in `read` and `write`."
             )
         return text

@@ -10,6 +10,7 @@ import msgspec
 
 from skillsyncd.executors.commands.programs import find_program, installed_code, search_path
 from skillsyncd.executors.interface import Deployment, Observer
+from skillsyncd.executors.mounted.greeting import NoHandshake
 from skillsyncd.executors.mounted.offers import Listing, Offers
 from skillsyncd.executors.mounted.packages import NodePackages, install, node_program, package_of
 from skillsyncd.executors.mounted.server import Server
@@ -23,6 +24,7 @@ from skillsyncd.records.sources import DATA_VARIABLE, PLACEHOLDER, Options, fill
 from skillsyncd.store.locations import Locations
 from skillsyncd.store.secrets import Secrets
 
+_OWN_FOLDERS = ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 _FOR_CONTAINERS = ("DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "XDG_RUNTIME_DIR")
 
 
@@ -47,7 +49,7 @@ class MountExecutor(WorkerExecutor):
         self._options = Options.of(deployment.manifest.options)
         assert self._options.mcp
         self._table = self._options.mcp
-        self._keeping_sign_in = False
+        self._keeping_sign_in = self._stateless = False
 
     async def describe(self) -> Description:
         try:
@@ -107,17 +109,26 @@ class MountExecutor(WorkerExecutor):
         return Outcome(offers.why_held(name), code="permission_denied") if name in offers.held else Outcome(plan=Plan())
 
     async def _start_worker(self, with_dependencies: bool) -> Server:
-        parts, deployment = self._parts, self._deployment
+        """The handshake comes first, as some older servers die of a method that they do not know. The other era is
+        tried in a new process, as a connection may be bound to the era of its first request."""
         secrets = await self._secret_values()
         launch = self._remote(secrets) if self._table.url else await self._local(secrets)
-        launched = await parts.launcher.launch(deployment, launch)
-        server = Server(deployment, launched, parts.idle_seconds(), parts.resource_changed, self)
         try:
-            await server.open()
+            try:
+                return await self._open(launch)
+            except NoHandshake:
+                self._stateless = not self._stateless
+                return await self._open(launch)
         except Failure as failure:
             if failure.code == "unavailable":
                 self._back_off.crashed(worked_first=False)
             raise
+
+    async def _open(self, launch: Launch) -> Server:
+        parts, deployment = self._parts, self._deployment
+        launched = await parts.launcher.launch(deployment, launch)
+        server = Server(deployment, launched, parts.idle_seconds(), parts.resource_changed, self)
+        await server.open(stateless=self._stateless)
         return server
 
     async def _secret_values(self) -> dict[str, str]:
@@ -162,12 +173,9 @@ class MountExecutor(WorkerExecutor):
         launch.environment = {
             "PATH": search_path(programs),
             "PYTHONPATH": str(launch.packages or ""),
-            **dict.fromkeys((DATA_VARIABLE, "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME"), data),
+            **dict.fromkeys((DATA_VARIABLE, *(() if launch.container else _OWN_FOLDERS)), data),
             **{name: os.environ[name] for name in _FOR_CONTAINERS if launch.container and name in os.environ},
             **{name: value for name, value in secrets.items() if name not in named},
             **{name: filled(each, {DATA_VARIABLE: data, **secrets}.__getitem__) for name, each in env.items()},
         }
-        if launch.container:  # its own settings say which engine to use
-            for name in ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME"):
-                del launch.environment[name]
         return launch

@@ -38,18 +38,19 @@ class Session:
     """What every request carries in `_meta`; empty in the handshake era."""
 
 
-async def greet(ask: Ask) -> Session:
-    """The handshake comes first, because some older servers die of a method that they do not know."""
+class NoHandshake(Failure):
+    """The server may speak the later era alone."""
+
+
+async def greet(ask: Ask, *, stateless: bool) -> Session:
+    hello = {"protocolVersion": LATEST_HANDSHAKE_VERSION, "capabilities": _CAPABILITIES, "clientInfo": _CLIENT}
+    envelope = _ENVELOPE if stateless else {}
     try:
-        hello = {"protocolVersion": LATEST_HANDSHAKE_VERSION, "capabilities": _CAPABILITIES, "clientInfo": _CLIENT}
-        answer, envelope = await ask("initialize", hello), {}
-    except Rejected as first:
-        if not first.by_server:
-            raise
-        try:
-            answer, envelope = await ask("server/discover", {"_meta": _ENVELOPE}), _ENVELOPE
-        except Rejected:
-            raise Failure("unavailable", f"It does not answer as an MCP server ({first}).") from None
+        answer = await (ask("server/discover", {"_meta": envelope}) if stateless else ask("initialize", hello))
+    except Rejected as error:
+        if error.by_server:
+            raise NoHandshake("unavailable", f"It does not answer as an MCP server ({error}).") from None
+        raise
     capabilities = answer.get("capabilities")
     return Session(capabilities if isinstance(capabilities, dict) else {}, envelope)
 

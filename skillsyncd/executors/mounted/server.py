@@ -30,6 +30,7 @@ START_SECONDS = 60
 _FORM_SECONDS = 600
 _GRACE_SECONDS = 2
 _ROUND_LIMIT = 50
+_FORM_LIMIT = 4
 _LIST_CHANGES = {f"notifications/{each}/list_changed" for each in ("tools", "resources", "prompts")}
 logger = logging.getLogger(__name__)
 
@@ -69,12 +70,12 @@ class Server(Worker):
         self.offers = offers
         self._tools = {name: each for name, each in offers.tools.items() if name not in held}
 
-    async def open(self) -> None:
+    async def open(self, *, stateless: bool) -> None:
         """Raises `Failure`."""
         self._keep_checking()
         try:
             async with asyncio.timeout(max(START_SECONDS, self._deployment.timeout)):
-                self._session = session = await greet(self._ask)
+                self._session = session = await greet(self._ask, stateless=stateless)
                 if session.envelope:
                     wanted = {f"{each}ListChanged": True for each in ("tools", "resources", "prompts")}
                     listen = {"notifications": wanted, "_meta": session.envelope}
@@ -179,7 +180,7 @@ class Server(Worker):
     async def _form(self, call: _Call | None, params: Json) -> Json:
         """The time that the user takes is not the tool's."""
         elicit: Callable[[Json], Awaitable[Json]] | None = getattr(call and call.observer, "elicit", None)
-        if not (call and elicit and isinstance(params.get("requestedSchema"), dict)):
+        if not (call and elicit and call.forms < _FORM_LIMIT and isinstance(params.get("requestedSchema"), dict)):
             return {"action": "cancel"}
         message = f"{self._deployment.name} (a mounted server) asks: {params.get('message', '')}"
         call.forms, call.deadline = call.forms + 1, math.inf
@@ -194,7 +195,9 @@ class Server(Worker):
                 call.deadline = time.monotonic() + call.timeout
 
     def _told(self, method: str, request_id: int | str | None, params: Json) -> None:
-        if request_id is not None:
+        if request_id is not None and self._channel.backed_up:
+            self._kill("The server kept asking, and did not read the answers.")
+        elif request_id is not None:
             self._tasks.start(self._reply(request_id, method, params))
         elif method == "notifications/progress":
             token, done, total, text = map(params.get, ("progressToken", "progress", "total", "message"))

@@ -1,0 +1,122 @@
+"""What a call through a mounted server costs, beside the direct call and FastMCP's proxy, in interleaved rounds.
+
+    python benchmarks/mounted_call.py [--rounds 5] [--seconds 1] [--json]
+
+The server is the TypeScript reference server `everything`, and the call is its `echo`. Through skillsyncd it is
+sandboxed, validated and audited. Needs npm; the peers are installed once, into the user's cache folder.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from skillsyncd.control.client import Control
+from skillsyncd.control.mounts import AcceptMount, ReviewMount
+
+CACHE = Path.home() / ".cache" / "skillsyncd-bench" / "mounted"
+PACKAGE = "@modelcontextprotocol/server-everything"
+SERVER = ["node", str(CACHE / "node_modules" / PACKAGE / "dist" / "index.js"), "stdio"]
+PROGRAM = str(Path(sys.executable).with_name("skillsyncd"))
+WARM_UP_SECONDS = 3  # for the server's JIT
+# One connected client is FastMCP's fastest way to proxy: given only a command, it opens a session for each request.
+PROXY = """
+import asyncio, sys
+from fastmcp import Client
+from fastmcp.client.transports import StdioTransport
+from fastmcp.server import create_proxy
+
+async def main():
+    async with Client(StdioTransport(sys.argv[1], sys.argv[2:])) as client:
+        await create_proxy(client).run_async(show_banner=False)
+
+asyncio.run(main())
+"""
+
+
+class Echo:
+    """A client in raw JSON-RPC, so that no SDK's cost is measured."""
+
+    def __init__(self, command: list[str], tool: str) -> None:
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        self._tool, self._count = tool, 0
+        about = {"name": "benchmark", "version": "1"}
+        self._ask("initialize", {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": about})
+        self._send({"method": "notifications/initialized"})
+
+    def _send(self, message: dict) -> None:
+        os.write(self.process.stdin.fileno(), json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    def _ask(self, method: str, params: dict) -> dict:
+        self._count += 1
+        self._send({"id": self._count, "method": method, "params": params})
+        while "result" not in (reply := json.loads(self.process.stdout.readline())):
+            assert "error" not in reply, reply
+        return reply["result"]
+
+    def median_us(self, seconds: float) -> float:
+        times: list[float] = []
+        end = time.perf_counter() + seconds
+        while (start := time.perf_counter()) < end:
+            result = self._ask("tools/call", {"name": self._tool, "arguments": {"message": str(len(times))}})
+            times.append(time.perf_counter() - start)
+            assert result["content"][0]["text"] == f"Echo: {len(times) - 1}", result
+        return statistics.median(times) * 1e6
+
+
+def install_peers() -> None:
+    if not (CACHE / "ready").exists():
+        for command in (
+            [find_uv_bin(), "venv", "--quiet", "--clear", "--python", sys.executable, CACHE / "venv"],
+            [find_uv_bin(), "pip", "install", "--quiet", "--system-certs", "--python", CACHE / "venv", "fastmcp"],
+            ["npm", "install", "--silent", "--prefix", CACHE, PACKAGE],
+        ):
+            subprocess.run(command, check=True, stdout=sys.stderr)
+        (CACHE / "ready").touch()
+
+
+def measure(rounds: int, seconds: float) -> dict[str, float]:
+    install_peers()
+    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
+        os.environ |= {"SKILLSYNCD_HOME": home, "FASTMCP_CHECK_FOR_UPDATES": "off"}
+        stack.callback(subprocess.run, [PROGRAM, "stop"], capture_output=True)
+        subprocess.run([PROGRAM, "mount", "ev", "--", *SERVER], check=True, capture_output=True)
+        with Control.open() as control:
+            control.ask(AcceptMount("ev", control.ask(ReviewMount("ev")).digest, hints=True))
+        clients = {}
+        for name, command, tool in (
+            ("direct", SERVER, "echo"),
+            ("skillsyncd", [PROGRAM, "mcp"], "ev_echo"),
+            ("fastmcp", [str(CACHE / "venv/bin/python"), "-c", PROXY, *SERVER], "echo"),
+        ):
+            clients[name] = Echo(command, tool)
+            stack.enter_context(clients[name].process)
+            clients[name].median_us(WARM_UP_SECONDS)
+        samples = [{name: each.median_us(seconds) for name, each in clients.items()} for _ in range(rounds)]
+    direct, ours, proxy = (statistics.median(each[name] for each in samples) for name in clients)
+    return {
+        "direct_us": direct,
+        "skillsyncd_us": ours,
+        "fastmcp_us": proxy,
+        "times_direct": ours / direct,
+        "share_of_what_fastmcp_adds": (ours - direct) / (proxy - direct),
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=1)
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    figures = measure(options.rounds, options.seconds)
+    print(json.dumps(figures) if options.json else "\n".join(f"{key:28}{each:10.2f}" for key, each in figures.items()))

@@ -1,0 +1,94 @@
+import json
+import sys
+
+import pytest
+
+from skillsyncd.cli.mounting.draft import Draft
+from skillsyncd.cli.mounting.moving import is_key
+from skillsyncd.cli.mounting.remote import draft_url
+from skillsyncd.executors.mounted.packages import package_of
+from skillsyncd.records.failures import Failure
+from tests.support.parts.mcp_servers import SCRIPTED_SERVER, tool
+
+KEY = "sk-4f9a8b7c6d5e4f3a2b1c"
+
+
+@pytest.mark.real_parts
+def test_a_client_s_servers_move_in_and_those_that_cannot_stay(keyring_installation):
+    installation, home = keyring_installation, keyring_installation.user_home
+    (home / "work").mkdir()
+    (home / "work" / "tools.json").write_text(json.dumps([tool("work")]))
+    good = {"command": sys.executable, "args": [str(SCRIPTED_SERVER), "./work"]}
+    servers = {
+        "My Notes": good | {"env": {"API_KEY": KEY, "REGION": "eu-west-1"}},
+        "dead": {"command": "false", "env": {"API_KEY": KEY}},
+        "unwanted": good,
+        "prompted": good | {"env": {"API_KEY": "${input:key}"}},
+    }
+    (settings := home / ".cursor" / "mcp.json").parent.mkdir()
+    settings.write_text(json.dumps({"mcpServers": servers}))
+    assert "terminal" in installation.cli("mount", "--from", "cursor").stderr
+
+    done = installation.terminal("mount", "--from", "cursor", answer="y\ny\nn")
+
+    assert done.returncode == 1 and KEY not in done.stdout
+    assert set(json.loads(settings.read_text())["mcpServers"]) == {"dead", "unwanted", "prompted", "skillsyncd"}
+    assert [each["name"] for each in installation.json("mounts")] == ["my-notes"]
+    assert [each["name"] for each in installation.json("secret", "list") if each["is_set"]] == ["MY_NOTES_API_KEY"]
+    assert KEY not in (installation.skills / "my-notes" / "skill.toml").read_text()
+    seen = json.loads(installation.client(approve=True).call("my-notes_work").content[0]["text"])["env"]
+    assert (seen["API_KEY"], seen["REGION"]) == ("[masked]", "eu-west-1")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "expected"),
+    [
+        ("GITHUB_PAT", "abc", True),
+        ("DB", "postgres://me:pw@db/x", True),
+        ("ANYTHING", KEY, True),
+        ("AWS_SECRET_ACCESS_KEY", "/aB3/dEf5GhI7jKl9MnO1pQr", True),
+        ("PASSWORD", "12345", True),
+        ("AWS_REGION", "us-east-1", False),
+        ("KEY_FILE", "/tmp/key.json", False),
+        ("USE_AUTH", "true", False),
+        ("AUTH_URL", "https://login.example.com/oauth", False),
+    ],
+)
+def test_keys_are_told_from_settings(name, value, expected):
+    assert is_key(name, value) is expected
+
+
+def test_a_key_in_an_address_becomes_a_secret():
+    draft = Draft("x", "mcp")
+    draft_url(draft, f"https://mcp.example.com/s/{KEY}/mcp?apiKey=short&mode=all")
+    assert draft.table["url"] == "https://mcp.example.com/s/${X_URL_1}/mcp?apiKey=${X_URL_2}&mode=all"
+    assert draft.values == {"X_URL_1": KEY, "X_URL_2": "short"}
+
+
+@pytest.mark.parametrize(
+    ("command", "requirements", "program", "arguments"),
+    [
+        ("npx -y @a/b@1.2 --port 1", ("@a/b@1.2",), "", ["--port", "1"]),
+        ("npx --package=a run -y", ("a",), "run", ["-y"]),
+        ("uvx a@latest", ("a",), "", []),
+        ("uvx --from a[x]==1 --with b go", ("a[x]==1", "b"), "go", []),
+    ],
+)
+def test_what_npx_and_uvx_would_run(command, requirements, program, arguments):
+    package = package_of(command.split())
+    assert (package.requirements, package.program, package.arguments) == (requirements, program, arguments)
+
+
+@pytest.mark.parametrize(
+    "command", ["npx github:a/b", "npx ./here", "uvx --from git+https://h/a b", "uv run a.py", "npx"]
+)
+def test_a_package_whose_installation_would_run_its_code_is_refused(command):
+    with pytest.raises(Failure):
+        package_of(command.split())
+
+
+@pytest.mark.parametrize(
+    "arguments", ["x", "x --url http://127.0.0.1:1 -- sh", "../x -- sh", "x --secret KEY=value -- sh", "x --from zed"]
+)
+def test_bad_usage(shared_installation, arguments):
+    assert shared_installation.cli("mount", *arguments.split()).returncode == 2

@@ -1,0 +1,80 @@
+import sys
+
+import pytest
+
+from tests.support.parts.mcp_servers import mount, remote
+from tests.support.waiting import until
+
+TOKEN = "tok-9f8e7d6c5b4a"
+
+
+def on_disk(installation, secret):
+    return [path for path in installation.home.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()]
+
+
+def test_a_remote_server_that_goes_away_is_unavailable_until_it_is_back(shared_installation, tmp_path):
+    with remote(tmp_path) as server:
+        mount(shared_installation, "r", "--url", server.url)
+        shared_installation.terminal("accept", "r")
+        client = shared_installation.client()
+        assert client.call("r_add", a=1, b=2).text == "3"
+        server.stop()
+        gone = client.call("r_add", a=1, b=2)
+        assert gone.code == "unavailable" and "127.0.0.1" in gone.text
+        server.start()
+        until(lambda: client.call("r_add", a=1, b=2).text == "3")
+
+
+def test_a_remote_server_is_reached_only_once_its_host_is_granted(shared_installation, tmp_path):
+    with remote(tmp_path, "--sse") as server:
+        assert "skillsyncd grant old" in shared_installation.cli("mount", "old", "--url", server.url).stdout
+        assert "/sse" not in server.log.read_text()
+        shared_installation.terminal("grant", "old")
+        until(lambda: shared_installation.listed("old")["tools"])
+        assert shared_installation.client(approve=True).call("old_add", a=1, b=2).text == "3"
+
+
+def test_a_server_that_wants_a_sign_in_says_how_to_give_one(shared_installation, tmp_path):
+    with remote(tmp_path, "--token", TOKEN) as server:
+        assert "--oauth or --token" in shared_installation.terminal("mount", "shut", "--url", server.url).stdout
+
+
+def test_a_key_is_not_sent_unencrypted_over_the_internet(shared_installation):
+    done = shared_installation.cli("mount", "clear", "--url", "http://mcp.example.invalid/", "--token", input=TOKEN)
+    assert done.returncode == 1 and "unencrypted" in done.stderr
+
+
+@pytest.mark.real_parts
+def test_a_token_goes_to_the_keyring_and_is_masked(keyring_installation, tmp_path):
+    with remote(tmp_path, "--token", TOKEN) as server:
+        keyring_installation.cli("mount", "r", "--url", server.url, "--token", input=f"{TOKEN}\n")
+        keyring_installation.terminal("grant", "r")
+        until(lambda: keyring_installation.listed("r")["tools"])
+        client = keyring_installation.client(approve=True)
+        assert client.call("r_expire").text.startswith("Ended [masked]")
+        assert "secret set" in client.call("r_add", a=1, b=2).text
+    keyring_installation.cli("stop")
+    assert on_disk(keyring_installation, TOKEN) == []
+
+
+@pytest.mark.real_parts
+def test_an_oauth_sign_in_is_renewed_and_outlasts_the_daemon(keyring_installation, tmp_path):
+    installation = keyring_installation
+    (browser := tmp_path / "browser").write_text(
+        f"#!{sys.executable}\nimport sys, urllib.request\nurllib.request.urlopen(sys.argv[1])\n"
+    )
+    browser.chmod(0o755)
+    installation.env["BROWSER"] = str(browser)
+    with remote(tmp_path, "--oauth") as server:
+        mount(installation, "r", "--url", server.url, "--oauth")
+        for _ in range(2):
+            with installation.client(approve=True) as client:
+                assert client.call("r_expire").text.startswith("Ended [masked]")
+                assert client.call("r_add", a=1, b=2).text == "3"
+            installation.cli("stop")
+        client = installation.client(approve=True)
+        client.call("r_expire", refresh_too=True)
+        assert "skillsyncd login r" in client.call("r_add", a=1, b=2).text
+        assert installation.cli("login", "r").returncode == 0
+        assert client.call("r_add", a=1, b=2).text == "3"
+    assert on_disk(installation, "refresh_token") == []
