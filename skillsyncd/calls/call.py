@@ -117,7 +117,7 @@ class Call:
     output = ""
     last_progress: tuple[float, float | None, str | None] | None = None
     encoded = b""
-    """The arguments as JSON, as they arrived."""
+    """The arguments as JSON; or, if they are over 64 KB, as MessagePack."""
     alone = False
     """A program made it on purpose: it is no retry of a call like it, and is not held across a restart."""
     wrote = False

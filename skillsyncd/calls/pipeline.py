@@ -16,6 +16,7 @@ from skillsyncd.calls.policy import CALL_TOOL, find_tool, permit, unwrap
 from skillsyncd.calls.recording import audit_row
 from skillsyncd.calls.shaping import LongResults, masked
 from skillsyncd.calls.toolkits import may_use, within_limit
+from skillsyncd.executors.runtime.messages import pack
 from skillsyncd.records.failures import RETRYABLE, Failure
 from skillsyncd.records.outcome import Invocation, Outcome
 from skillsyncd.records.signal import Signal
@@ -23,7 +24,9 @@ from skillsyncd.skills.registry import Registry
 from skillsyncd.skills.served import Tool
 from skillsyncd.store.audit.reader import AuditReader
 from skillsyncd.store.audit.writer import AuditLog
+from skillsyncd.system.frames import FRAME_LIMIT
 
+_LONG = 65536
 _SHORT = 1000  # no limit on results is lower
 _FLAT = frozenset((str, int, float, bool, type(None)))
 _encode = msgspec.json.Encoder().encode
@@ -173,4 +176,7 @@ def _measure(call: Call) -> None:
     arguments = call.arguments
     if type(arguments) is not dict or not _FLAT.issuperset(map(type, arguments.values())):
         refuse_deep_nesting(arguments)
-    call.encoded = _encode(arguments)
+    # The log keeps only the start of long arguments, so their size is all that is needed, and packing tells it sooner.
+    call.encoded = packed if len(packed := pack(arguments)) > _LONG else _encode(arguments)
+    if len(packed) > FRAME_LIMIT - _LONG:
+        raise Failure("invalid_arguments", "The arguments are over the limit of 32 MB: send less at a time.")

@@ -1,4 +1,4 @@
-"""Lines over a pair of descriptors: what MCP over stdio, the control API and workers all speak."""
+"""Lines over a pair of descriptors: what MCP over stdio and the control API speak."""
 
 import asyncio
 import mmap
@@ -80,8 +80,7 @@ class LineChannel:
         lines, self._outgoing = self._outgoing, []
         if not lines or self.closed:
             return
-        lines.append(b"")
-        data = b"\n".join(lines)
+        data = self._joined(lines)
         sent = 0 if self._unsent else self._write(data)
         if sent == len(data):
             if self._on_drained:
@@ -92,6 +91,11 @@ class LineChannel:
         self._unsent += memoryview(data)[sent:]
         if self._push_back and self.backed_up:
             self.hold("backlog")
+
+    @staticmethod
+    def _joined(lines: list[bytes], /) -> bytes:
+        lines.append(b"")
+        return b"\n".join(lines)
 
     @property
     def drained(self) -> bool:

@@ -81,6 +81,7 @@ def client(shared_installation):
     ("sent", "arrives"),
     [
         ({"count": "3"}, "'count': 3,"),
+        ({"count": 10**30}, f"'count': {10**30},"),
         ({"count": 3.0}, "'count': 3,"),
         ({"count": None}, "'count': 1,"),
         ({"number": 4}, "'count': 4,"),

@@ -24,6 +24,7 @@ from skillsyncd.executors.workers.launcher import Launched
 from skillsyncd.executors.workers.worker import InFlight, Worker
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.outcome import Invocation, Outcome
+from skillsyncd.system.channel import LineChannel
 from skillsyncd.system.loop import Tasks
 
 START_SECONDS = 60
@@ -48,6 +49,7 @@ class _Call(InFlight):
 
 
 class Server(Worker):
+    _channel_kind = LineChannel
     _calls: dict[int, _Call]  # type: ignore[assignment]
 
     def __init__(

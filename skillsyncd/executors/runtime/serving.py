@@ -27,6 +27,8 @@ from skillsyncd.executors.runtime.messages import (
     NotLoaded,
     Start,
     ToWorker,
+    pack,
+    unpacker,
 )
 from skillsyncd.executors.runtime.results import outcome_of, outcome_of_error, plan_of
 from skillsyncd.executors.runtime.threads import Threads
@@ -34,11 +36,11 @@ from skillsyncd.executors.runtime.traced import enter_trace
 from skillsyncd.executors.runtime.worker_host import CallOutput, RunningCall, WorkerHost
 from skillsyncd.records.description import Description, LoadError
 from skillsyncd.records.outcome import Invocation, Outcome, Plan
-from skillsyncd.system.channel import MESSAGE_LIMIT, LineChannel, keep_freed_memory
+from skillsyncd.system.channel import keep_freed_memory
+from skillsyncd.system.frames import FRAME_LIMIT, FrameChannel, framed
 from skillsyncd.system.loop import fastest_loop
 
-_decode = msgspec.json.Decoder(ToWorker).decode
-_encode = msgspec.json.Encoder().encode
+_decode = unpacker(ToWorker)
 
 
 class Adapter(Protocol):
@@ -62,7 +64,7 @@ def serve(
             catalogue = adapt(start) if adapt else Catalogue(import_skill(start.entry))
         except BaseException as error:
             problem = error.problem if isinstance(error, LoadError) else problem_of(error, start.entry)
-            main.sendall(_encode(NotLoaded(problem)) + b"\n")
+            main.sendall(framed([pack(NotLoaded(problem))]))
             return
         asyncio.set_event_loop(loop)
         loop.call_soon(worker.open, catalogue, main.detach())
@@ -77,15 +79,15 @@ class Worker:
         self._threads = Threads(loop)
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._in_threads: set[int] = set()
-        self._channel: LineChannel | None = None
+        self._channel: FrameChannel | None = None
 
     def open(self, catalogue: Catalogue | Adapter, descriptor: int) -> None:
         self._catalogue = catalogue
-        self._channel = LineChannel(descriptor, descriptor, on_lines=self._receive, on_end=lambda: os._exit(0))
+        self._channel = FrameChannel(descriptor, descriptor, on_lines=self._receive, on_end=lambda: os._exit(0))
 
     def send(self, message: Message) -> None:
         if self._channel and threading.get_ident() == self._thread:
-            self._channel.send(_encode(message))
+            self._channel.send(pack(message))
             self._channel.flush()  # the tool that said this may not yield to the loop for a while
         else:
             self._loop.call_soon_threadsafe(self.send, message)
@@ -166,14 +168,14 @@ class Worker:
 
 def _reply(call_id: int, outcome: Outcome) -> bytes:
     try:
-        line = _encode(Done(call_id, outcome))
+        line = pack(Done(call_id, outcome))
     except UnicodeEncodeError:  # a lone surrogate, as in a file name that is not UTF-8
         text, trace = (each.encode(errors="backslashreplace").decode() for each in (outcome.text, outcome.traceback))
-        line = _encode(Done(call_id, Outcome(text, code=outcome.code, traceback=trace)))
-    if len(line) < MESSAGE_LIMIT:
+        line = pack(Done(call_id, Outcome(text, code=outcome.code, traceback=trace)))
+    if len(line) <= FRAME_LIMIT:
         return line
     note = f"The result was {len(line) >> 20} MB, over the limit of 32 MB, and was cut: ask for less at a time."
-    return _encode(Done(call_id, Outcome(outcome.text[:1_000_000], code=outcome.code, notes=(note,))))
+    return pack(Done(call_id, Outcome(outcome.text[:1_000_000], code=outcome.code, notes=(note,))))
 
 
 def warm_up() -> None:

@@ -9,7 +9,7 @@ import msgspec
 from skillsyncd.executors.interface import Observer
 from skillsyncd.executors.runtime.messages import InnerCall, InnerDone
 from skillsyncd.records.outcome import Outcome
-from skillsyncd.system.channel import MESSAGE_LIMIT
+from skillsyncd.system.frames import FRAME_LIMIT
 from skillsyncd.system.loop import Tasks
 
 _TOO_LARGE = Outcome("It ran, but its result is over the limit of 32 MB: ask for less at a time.", code="tool_error")
@@ -59,4 +59,4 @@ class InnerRelay:
     def _answer(self, message: InnerCall, outcome: Outcome) -> None:
         # Another skill's traceback is not this one's to read.
         line = msgspec.json.encode(InnerDone(message.number, msgspec.structs.replace(outcome, traceback="")))
-        self._send(line if len(line) < MESSAGE_LIMIT else msgspec.json.encode(InnerDone(message.number, _TOO_LARGE)))
+        self._send(line if len(line) <= FRAME_LIMIT else msgspec.json.encode(InnerDone(message.number, _TOO_LARGE)))

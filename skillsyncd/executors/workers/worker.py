@@ -18,10 +18,10 @@ from skillsyncd.records.description import Description, LoadError, Problem
 from skillsyncd.records.outcome import Invocation, Outcome
 from skillsyncd.records.routines import Emission
 from skillsyncd.system.channel import LineChannel
+from skillsyncd.system.frames import FrameChannel
 
 _CHECK_SECONDS = 0.1
-_decode = msgspec.json.Decoder(messages.FromWorker).decode
-_encode = msgspec.json.Encoder().encode
+_decode = messages.unpacker(messages.FromWorker)
 logger = logging.getLogger(__name__)
 
 
@@ -38,6 +38,8 @@ class InFlight:
 
 class Worker:
     """One timer serves all calls, and runs only while there are any; then one more waits out the idle time."""
+
+    _channel_kind: type[LineChannel] = FrameChannel
 
     def __init__(
         self, deployment: Deployment, launched: Launched, idle_seconds: float, resource_changed: Callable[[str], None]
@@ -61,13 +63,13 @@ class Worker:
         self._checking = False
         self._timer = self._loop.call_later(idle_seconds, self._idled)
         descriptor = self.process.main.detach()
-        self._channel = LineChannel(descriptor, descriptor, on_lines=self._hear, on_end=self._hung_up)
+        self._channel = self._channel_kind(descriptor, descriptor, on_lines=self._hear, on_end=self._hung_up)
         self._inner = InnerRelay(deployment.name, self._channel.send)
         self.process.exited.add_done_callback(self._exited)
 
     async def describe(self) -> Description:
         self._described = self._loop.create_future()
-        self._channel.send(_encode(messages.Describe()))
+        self._channel.send(messages.pack(messages.Describe()))
         self._keep_checking()
         return await self._described
 
@@ -78,7 +80,7 @@ class Worker:
             answer.add_done_callback(lambda _: self._stop_listening(invocation.id))
         else:
             self._calls[invocation.id] = InFlight(answer, observer, timeout, time.monotonic() + timeout, write)
-        self._channel.send(_encode(invocation))
+        self._channel.send(messages.pack(invocation))
         if not self._checking:
             self._keep_checking()
         return answer
@@ -95,7 +97,7 @@ class Worker:
 
     def _stop_listening(self, call_id: int) -> None:
         if self._listening.pop(call_id).cancelled() and self.accepting:
-            self._channel.send(_encode(messages.Cancel(call_id)))
+            self._channel.send(messages.pack(messages.Cancel(call_id)))
         if self.accepting:
             self._keep_checking()
 
@@ -132,7 +134,7 @@ class Worker:
             self._timer = self._loop.call_later(self._idle_seconds, self._idled)
 
     def _cancel(self, call_id: int) -> None:
-        self._channel.send(_encode(messages.Cancel(call_id)))
+        self._channel.send(messages.pack(messages.Cancel(call_id)))
 
     def _hear(self, lines: list[bytes]) -> None:
         for line in lines:
