@@ -23,17 +23,22 @@ from skillsyncd.calls.plans import run_plan
 from skillsyncd.calls.questions import Questions
 from skillsyncd.calls.running import Runner
 from skillsyncd.calls.shaping import LongResults
+from skillsyncd.calls.toolkits import on_switch
 from skillsyncd.calls.undoing import Undoing
 from skillsyncd.executors.queue.pools import Pools
 from skillsyncd.executors.workers.dependencies import Dependencies
 from skillsyncd.executors.workers.executor import PythonWorkers
 from skillsyncd.executors.workers.launcher import Launcher
 from skillsyncd.executors.workers.processes import Processes
+from skillsyncd.library.creating import create_skill
+from skillsyncd.library.shelf import Shelf
 from skillsyncd.records.signal import Signal
 from skillsyncd.serve.control.activity import ActivityFeed
 from skillsyncd.serve.control.answers import serve_answers
 from skillsyncd.serve.control.calls import serve_calls
+from skillsyncd.serve.control.history import serve_history
 from skillsyncd.serve.control.http import serve_http
+from skillsyncd.serve.control.library import serve_library
 from skillsyncd.serve.control.log import serve_log
 from skillsyncd.serve.control.mounts import serve_mounts
 from skillsyncd.serve.control.secrets import serve_secrets
@@ -41,6 +46,7 @@ from skillsyncd.serve.control.server import ControlServer
 from skillsyncd.serve.control.setup import serve_setup
 from skillsyncd.serve.control.skills import serve_skills
 from skillsyncd.serve.control.status import serve_status
+from skillsyncd.serve.control.toolkits import serve_toolkits
 from skillsyncd.serve.desktop import Desktop
 from skillsyncd.serve.entrance import Entrance
 from skillsyncd.serve.http.switch import HttpSwitch, Parts
@@ -132,6 +138,7 @@ async def _serve(locations: Locations, listener: int) -> None:
         )
         others.revised.connect(loader.revise)
         pools.worth_loading.connect(loader.refresh)
+        shelf = Shelf(locations, registry, loader, config, secrets, kinds, launcher.sandboxed)
 
         questions, keeping, long_results = Questions(), Keeping(locations.held, audit), LongResults(config)
         runner = Runner(registry, Approval(questions, registry, config, audit, keeping, locations), audit, keeping)
@@ -139,7 +146,12 @@ async def _serve(locations: Locations, listener: int) -> None:
         pipeline = Pipeline(registry, jobs, long_results, audit)
         runner.submit = pipeline.call
         CoreTools(
-            [find_tools(registry), run_plan(registry, runner), *fixed_tools(pipeline, long_results)],
+            [
+                find_tools(registry, audit),
+                create_skill(shelf),
+                run_plan(registry, runner),
+                *fixed_tools(pipeline, long_results),
+            ],
             registry,
             config,
             secrets,
@@ -147,6 +159,7 @@ async def _serve(locations: Locations, listener: int) -> None:
 
         control, desktop, background = ControlServer(), Desktop(questions, config), Tasks()
         mcp = McpServer(pipeline, registry, questions, audit, resource_changed)
+        on_switch(config, mcp.announce_everything)
         entrance = Entrance(listener, mcp, control, make_way=partial(stop, b""))
         tokens = Tokens(locations, config)
         http = HttpSwitch(config, Parts(mcp, pipeline, registry, questions, audit, tokens))
@@ -176,6 +189,9 @@ async def _serve(locations: Locations, listener: int) -> None:
         serve_calls(control, pipeline, jobs, Undoing(registry, jobs, runner, audit))
         serve_answers(control, questions, config, AuditReader(audit))
         serve_http(control, http, tokens, config, questions, pipeline)
+        serve_library(control, shelf)
+        serve_toolkits(control, registry, config)
+        serve_history(control, audit, pipeline, jobs, background)
         serve_log(control, audit, partial(erase_log, locations.log))
         closing.push_async_callback(ActivityFeed(control, audit, pipeline, jobs, registry, config).close)
 

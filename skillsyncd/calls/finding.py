@@ -1,34 +1,135 @@
-"""`find_tools`: the tools that best match some words."""
+"""`find_tools`: the tools that best match some words, with what a model needs to choose among them."""
 
-import re
+import asyncio
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
 
 import msgspec
 
-from skillsyncd.calls.call import Call
+from skillsyncd.calls.call import Call, Caller
 from skillsyncd.calls.core_tools import CoreTool, parameters
+from skillsyncd.calls.measures import Measures
+from skillsyncd.calls.policy import CALL_TOOL
+from skillsyncd.calls.toolkits import may_use, toolkit_of, undefined
 from skillsyncd.records.description import ToolSpec
 from skillsyncd.records.outcome import Outcome
-from skillsyncd.skills.registry import Registry
+from skillsyncd.skills.registry import CORE, Registry, Snapshot
 from skillsyncd.skills.served import Tool
+from skillsyncd.store.audit.writer import AuditLog
 
+FIND_TOOLS = "find_tools"
 _SHOWN = 10
+_CONSIDERED = 20
+_INDEXED_A_TURN = 100  # calls go on while thousands of tools are indexed
+_A_STAR_IS_WORTH = 0.05
+_SKILLS_NAMED = 40
+_encode = msgspec.json.Encoder().encode
 
 
-def find_tools(registry: Registry) -> CoreTool:
+def find_tools(registry: Registry, audit: AuditLog) -> CoreTool:
+    finder: _Finder | None = None
+
     async def run(call: Call) -> Outcome:
-        await registry.settled()
-        query: str = call.arguments.get("query", "").lower()
-        words = re.findall(r"[^\W_]+", query)
+        nonlocal finder
+        finder = finder or _Finder(registry, Measures(audit))
+        return await finder.find(call.arguments.get("query", "").strip(), call.caller)
 
-        def score(tool: Tool) -> int:
-            name, rest = tool.name.lower(), f"{tool.skill.name} {tool.spec.description}".lower()
-            return 100 * (name == query) + sum(3 * (word in name) + (word in rest) for word in words)
-
-        tools = [tool for tool in registry.snapshot.tools.values() if tool.spec.listed and (score(tool) or not words)]
-        best = sorted(tools, key=score, reverse=True)[:_SHOWN]
-        return Outcome(msgspec.json.encode([tool.listing for tool in best]).decode())
-
-    description = "Search all tools by what they do, also those added since your list. Run one with call_tool."
+    description = "Search all tools by what they do, also those not in your list. Run one with call_tool."
     return CoreTool(
-        ToolSpec("find_tools", description, parameters({}, {"query": {"type": "string"}}), read_only=True), run
+        ToolSpec(FIND_TOOLS, description, parameters({}, {"query": {"type": "string"}}), read_only=True), run
     )
+
+
+def _findable(tool: Tool) -> bool:
+    if tool.skill.name == CORE and (tool.name in (FIND_TOOLS, CALL_TOOL) or not tool.spec.listed):
+        return False
+    return tool.confirm != "deny" and not tool.spec.routine
+
+
+class _Finder:
+    def __init__(self, registry: Registry, measures: Measures) -> None:
+        from skillsyncd.skills.relevance import WordIndex  # its stemmer is slow to import
+
+        self._registry = registry
+        self._measures = measures
+        self._index = WordIndex()
+        self._tools: dict[str, Tool] = {}
+        self._indexed: Snapshot | None = None
+        self._indexing = asyncio.Lock()
+        self._usable: dict[tuple[str, bool], dict[str, Tool]] = {}
+
+    async def find(self, query: str, caller: Caller) -> Outcome:
+        await self._registry.settled()
+        if self._indexed is not self._registry.snapshot:
+            async with self._indexing:
+                await self._measures.begin()
+                await self._catch_up(self._registry.snapshot)
+        settings = self._registry.snapshot.skills[CORE].settings
+        toolkit = toolkit_of(caller, settings)
+        usable = self._usable_by(caller, toolkit)
+        best = self._ranked(query, usable) if query else list(islice(usable.values(), _SHOWN))
+        own = settings.clients.get(caller.name)
+        text = self._as_json(best, room=(own and own.result_limit) or settings.result_limit)
+        if toolkit and toolkit not in settings.toolkits:
+            return Outcome(text, notes=(undefined(toolkit),))
+        if not usable or (best and (query or len(best) == len(usable))):
+            return Outcome(text)
+        skills = list(dict.fromkeys(tool.skill.name for tool in usable.values()))
+        named = ", ".join(skills[:_SKILLS_NAMED]) + ("…" if len(skills) > _SKILLS_NAMED else "")
+        return Outcome(
+            text, notes=(f"There are {len(usable):,} tools: search with other words. Their skills: {named}",)
+        )
+
+    def _usable_by(self, caller: Caller, toolkit: str) -> dict[str, Tool]:
+        if not (toolkit or caller.read_only):
+            return self._tools
+        if (key := (toolkit, caller.read_only)) not in self._usable:
+            tools = (each for each in self._tools.values() if not (caller.read_only and each.write))
+            self._usable[key] = {each.name: each for each in tools if may_use(each, caller)}
+        return self._usable[key]
+
+    def _ranked(self, query: str, usable: dict[str, Tool]) -> list[Tool]:
+        allowed: Callable[[str], bool] | None = None if usable is self._tools else usable.__contains__
+        scores = {
+            name: score * (1 + _A_STAR_IS_WORTH * ((usable[name].skill.settings.tool(name).rating or 3) - 3))
+            for name, score in self._index.best(query, _CONSIDERED, allowed)
+            if name in usable
+        }
+        if query in usable:
+            scores[query] = float("inf")
+        return [usable[name] for name in sorted(scores, key=scores.__getitem__, reverse=True)[:_SHOWN]]
+
+    def _as_json(self, tools: list[Tool], room: int) -> str:
+        """As many as fit in one result: JSON that is cut is of no use."""
+        entries: list[bytes] = []
+        for tool in tools:
+            entry = _encode(self._entry(tool))
+            if (room := room - len(entry) - 2) < 0 and entries:
+                break
+            entries.append(entry)
+        return f"[{b','.join(entries).decode()}]"
+
+    def _entry(self, tool: Tool) -> dict[str, Any]:
+        own = tool.skill.settings.tool(tool.name)
+        told = {"cost": tool.spec.cost, "user_rating": own.rating and f"{own.rating}/5", "user_note": own.rating_note}
+        listing = {key: value for key, value in tool.listing.items() if key != "outputSchema"}
+        return listing | self._measures.of(tool.name) | {key: value for key, value in told.items() if value}
+
+    async def _catch_up(self, snapshot: Snapshot) -> None:
+        if snapshot is self._indexed:
+            return
+        before, tools = self._tools, {name: tool for name, tool in snapshot.tools.items() if _findable(tool)}
+        for name in before.keys() - tools.keys():
+            self._index.remove(name)
+        changed = [tool for name, tool in tools.items() if name not in before or before[name].spec is not tool.spec]
+        # Noted one by one, so that a search which is cancelled here leaves the index and its record in step.
+        self._tools = {name: tool for name, tool in before.items() if name in tools}
+        for count, tool in enumerate(changed, 1):
+            spec = tool.spec
+            names = " ".join(spec.schema.get("properties", ()))
+            self._index.add(tool.name, ((tool.name, 3), (tool.skill.name, 1.5), (spec.description, 1), (names, 0.5)))
+            self._tools[tool.name] = tool
+            if not count % _INDEXED_A_TURN:
+                await asyncio.sleep(0)
+        self._tools, self._usable, self._indexed = tools, {}, snapshot

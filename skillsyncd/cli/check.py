@@ -11,7 +11,6 @@ from skillsyncd.cli.terminal import add_json, print_json
 from skillsyncd.records.description import LoadError
 from skillsyncd.records.display import one_line
 from skillsyncd.records.failures import Refused
-from skillsyncd.review.findings import Review
 from skillsyncd.review.skill import review
 from skillsyncd.skills.sources import find_skill, skill_names
 from skillsyncd.store.locations import Locations
@@ -28,7 +27,7 @@ def check(parser: argparse.ArgumentParser) -> Run:
         for path in _paths(arguments.skill):
             reviews.append(review(path, audit=not arguments.offline, progress=_announce))
             if not arguments.json:
-                print("\n".join(map(one_line, _lines(reviews[-1]))), flush=True)
+                print("\n".join(map(one_line, reviews[-1].lines())), flush=True)
         if arguments.json:
             print_json(reviews)
         elif not reviews:
@@ -56,12 +55,3 @@ def _paths(wanted: str | None) -> list[Path]:
 
 def _announce(step: str) -> None:
     print(one_line(step), file=sys.stderr)
-
-
-def _lines(result: Review) -> list[str]:
-    count = len(result.findings)
-    lines = [f"{result.skill}: {count or 'no'} finding{'s' * (count != 1)}"]
-    for finding in result.findings:
-        lines += [f"  {finding.file}:{finding.line}: {finding.severity}: {finding.message} [{finding.rule}]"]
-        lines += [f"    {finding.fix}"]
-    return lines + [f"  {sentence}" for sentence in result.unchecked]

@@ -42,3 +42,11 @@ class Review(Struct, frozen=True):
     @property
     def has_errors(self) -> bool:
         return any(finding.severity == "error" for finding in self.findings)
+
+    def lines(self) -> list[str]:
+        count = len(self.findings)
+        lines = [f"{self.skill}: {count or 'no'} finding{'s' * (count != 1)}"]
+        for finding in self.findings:
+            lines += [f"  {finding.file}:{finding.line}: {finding.severity}: {finding.message} [{finding.rule}]"]
+            lines += [f"    {finding.fix}"]
+        return lines + [f"  {sentence}" for sentence in self.unchecked]
