@@ -1,7 +1,7 @@
 """`find_tools`: the tools that best match some words, with what a model needs to choose among them."""
 
 import asyncio
-from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -47,6 +47,15 @@ def _findable(tool: Tool) -> bool:
     return tool.confirm != "deny" and not tool.spec.routine
 
 
+@dataclass(frozen=True)
+class _Usable:
+    """What one kind of caller can find."""
+
+    tools: dict[str, Tool]
+    subset: int
+    skills: str
+
+
 class _Finder:
     def __init__(self, registry: Registry, measures: Measures) -> None:
         from skillsyncd.skills.relevance import WordIndex  # its stemmer is slow to import
@@ -57,7 +66,7 @@ class _Finder:
         self._tools: dict[str, Tool] = {}
         self._indexed: Snapshot | None = None
         self._indexing = asyncio.Lock()
-        self._usable: dict[tuple[str, bool], dict[str, Tool]] = {}
+        self._usable: dict[tuple[str, bool], _Usable] = {}
 
     async def find(self, query: str, caller: Caller) -> Outcome:
         await self._registry.settled()
@@ -68,37 +77,34 @@ class _Finder:
         settings = self._registry.snapshot.skills[CORE].settings
         toolkit = toolkit_of(caller, settings)
         usable = self._usable_by(caller, toolkit)
-        best = self._ranked(query, usable) if query else list(islice(usable.values(), _SHOWN))
+        best = self._ranked(query, usable) if query else list(islice(usable.tools.values(), _SHOWN))
         own = settings.clients.get(caller.name)
         text = self._as_json(best, room=(own and own.result_limit) or settings.result_limit)
         if toolkit and toolkit not in settings.toolkits:
             return Outcome(text, notes=(undefined(toolkit),))
-        if not usable or (best and (query or len(best) == len(usable))):
+        if not usable.tools or (best and (query or len(best) == len(usable.tools))):
             return Outcome(text)
-        skills = list(dict.fromkeys(tool.skill.name for tool in usable.values()))
-        named = ", ".join(skills[:_SKILLS_NAMED]) + ("…" if len(skills) > _SKILLS_NAMED else "")
-        return Outcome(
-            text, notes=(f"There are {len(usable):,} tools: search with other words. Their skills: {named}",)
-        )
+        advice = f"There are {len(usable.tools):,} tools: search with other words. Their skills: {usable.skills}"
+        return Outcome(text, notes=(advice,))
 
-    def _usable_by(self, caller: Caller, toolkit: str) -> dict[str, Tool]:
-        if not (toolkit or caller.read_only):
-            return self._tools
+    def _usable_by(self, caller: Caller, toolkit: str) -> _Usable:
         if (key := (toolkit, caller.read_only)) not in self._usable:
-            tools = (each for each in self._tools.values() if not (caller.read_only and each.write))
-            self._usable[key] = {each.name: each for each in tools if may_use(each, caller)}
+            allowed = (each for each in self._tools.values() if not (caller.read_only and each.write))
+            tools = {each.name: each for each in allowed if may_use(each, caller)}
+            skills = list(dict.fromkeys(tool.skill.name for tool in tools.values()))
+            named = ", ".join(skills[:_SKILLS_NAMED]) + "…" * (len(skills) > _SKILLS_NAMED)
+            self._usable[key] = _Usable(tools, self._index.subset(tools), named)
         return self._usable[key]
 
-    def _ranked(self, query: str, usable: dict[str, Tool]) -> list[Tool]:
-        allowed: Callable[[str], bool] | None = None if usable is self._tools else usable.__contains__
+    def _ranked(self, query: str, usable: _Usable) -> list[Tool]:
+        tools = usable.tools
         scores = {
-            name: score * (1 + _A_STAR_IS_WORTH * ((usable[name].skill.settings.tool(name).rating or 3) - 3))
-            for name, score in self._index.best(query, _CONSIDERED, allowed)
-            if name in usable
+            name: score * (1 + _A_STAR_IS_WORTH * ((tools[name].skill.settings.tool(name).rating or 3) - 3))
+            for name, score in self._index.best(query, _CONSIDERED, usable.subset)
         }
-        if query in usable:
+        if query in tools:
             scores[query] = float("inf")
-        return [usable[name] for name in sorted(scores, key=scores.__getitem__, reverse=True)[:_SHOWN]]
+        return [tools[name] for name in sorted(scores, key=scores.__getitem__, reverse=True)[:_SHOWN]]
 
     def _as_json(self, tools: list[Tool], room: int) -> str:
         """As many as fit in one result: JSON that is cut is of no use."""

@@ -1,6 +1,5 @@
 """How each tool has been doing lately, from the audit log. Nothing is measured until somebody asks."""
 
-import statistics
 from collections import defaultdict, deque
 from functools import partial
 
@@ -36,9 +35,9 @@ class Measures:
 
     def of(self, tool: str) -> dict[str, float]:
         if tool not in self._figures and (recent := self._recent.get(tool)):
-            times = [ms for _, ms in recent if ms is not None]
+            times = sorted(ms for _, ms in recent if ms is not None)
             self._figures[tool] = {
-                **({"latency_ms": round(statistics.median(times), 2)} if times else {}),
+                **({"latency_ms": round(times[(len(times) - 1) // 2], 2)} if times else {}),
                 "success_rate": round(sum(ok for ok, _ in recent) / len(recent), 2),
                 "measured_calls": len(recent),
             }

@@ -15,6 +15,7 @@ from skillsyncd.library.layout import check_new_name
 from skillsyncd.library.lock import Pins
 from skillsyncd.library.shelf import Shelf
 from skillsyncd.records.description import ToolSpec
+from skillsyncd.records.display import one_line
 from skillsyncd.records.failures import Failure, Refused
 from skillsyncd.records.manifest import GrantRequest
 from skillsyncd.records.outcome import Outcome, Plan
@@ -106,7 +107,7 @@ def _reviewed(source: Source) -> str:
     if errors := [each for each in review.findings if each.severity == "error" or each.rule == "no-tools"]:
         listed = " ".join(f"Line {each.line}: {each.message} {each.fix}" for each in errors[:10])
         raise Refused(f"Nothing was saved; mend this and send it again. {listed}")
-    return "The review of " + "\n".join(review.lines())
+    return "The review of " + "\n".join(map(one_line, review.lines()))
 
 
 async def _save(shelf: Shelf, draft: _Draft) -> Outcome:

@@ -11,6 +11,7 @@ from skillsyncd.library.diffs import diff_of
 from skillsyncd.library.layout import check_new_name
 from skillsyncd.library.lock import Pins, origin
 from skillsyncd.library.shelf import Shelf, as_refusal
+from skillsyncd.records.display import one_line
 from skillsyncd.records.failures import Refused
 from skillsyncd.skills.sources import Source, read_source
 
@@ -58,7 +59,7 @@ async def _step(shelf: Shelf, staged: str, pin: Pin) -> _Step:
     same_origin = before is not None and (before.source, before.path) == (pin.source, pin.path)
     is_update = old is not None and (same_origin or old.digest == source.digest)
     unedited = bool(old and before and same_origin and old.digest == before.digest)
-    lines = [f"{'Update' if is_update else 'Install'} {name} from {origin(pin)}."]
+    lines = [f"{'Update' if is_update else 'Install'} {name} from {one_line(origin(pin))}."]
     if is_update and not unedited:
         lines.append(f"Your own edits to it are replaced. The files as they are now move to {shelf.attic}.")
     elif not is_update and shelf.path_of(name):

@@ -32,13 +32,12 @@ _TALLY_DELAY_SECONDS = 30  # by then the block's last calls have ended, and so, 
 
 
 def serve_history(control: ControlServer, audit: AuditLog, pipeline: Pipeline, jobs: Jobs, background: Tasks) -> None:
-    reader, tallies, tallying = AuditReader(audit), Tallies(audit.path), asyncio.Lock()
+    reader, tallies = AuditReader(audit), Tallies(audit.path)
     block = 0
 
     async def tally_soon() -> None:
         await asyncio.sleep(_TALLY_DELAY_SECONDS)
-        async with tallying:
-            await asyncio.to_thread(tallies.catch_up)
+        await asyncio.to_thread(tallies.catch_up)
 
     def note(rows: list[Row]) -> None:
         nonlocal block
@@ -78,5 +77,4 @@ def serve_history(control: ControlServer, audit: AuditLog, pipeline: Pipeline, j
     @control.handle
     async def get_stats(request: GetStats) -> Stats:
         await reader.query("SELECT 1")  # every call that has been answered is on disk after this
-        async with tallying:
-            return await asyncio.to_thread(tallies.stats, request.filter, request.by)
+        return await asyncio.to_thread(tallies.stats, request.filter, request.by)

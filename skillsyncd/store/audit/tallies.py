@@ -5,6 +5,7 @@ All of this blocks: run it in a thread.
 
 import math
 import sqlite3
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -94,14 +95,15 @@ class Tallies:
     def __init__(self, audit: Path) -> None:
         self._audit = audit
         self._cache = audit.with_name(_CACHE)
+        self._turn = threading.Lock()  # a thread goes on when its request is cancelled
 
     def catch_up(self) -> None:
-        with closing(self._open()) as database:
+        with self._turn, closing(self._open()) as database:
             _catch_up(database)
 
     def stats(self, wanted: LogFilter, by: Grouping) -> Stats:
         total, groups = _Sum(), defaultdict[str, _Sum](_Sum)
-        with closing(self._open()) as database:
+        with self._turn, closing(self._open()) as database:
             for name, *values in _sums(database, wanted, by):
                 total.add(*values)
                 groups[name].add(*values)
@@ -168,7 +170,8 @@ def _sum_up(database: sqlite3.Connection, block: int) -> tuple[float, float] | N
     if not ended or (ended < BLOCK and last > time.time() - _SETTLED_SECONDS):
         return None
     with database:
-        witness = f"SELECT ?, ?, ?, id, time {rows} ORDER BY write, time LIMIT 1"
-        database.execute(f"INSERT INTO blocks {witness}", (block, first, last, *_ids(block)))
+        for kind in ("NOT write", "write"):  # a block that has only writes left stays as it is
+            witness = f"SELECT ?, ?, ?, id, time {rows} AND {kind} LIMIT 1"
+            database.execute(f"INSERT OR IGNORE INTO blocks {witness}", (block, first, last, *_ids(block)))
         database.execute(f"INSERT INTO tallies SELECT ?, * FROM ({_summing('1')})", (block, *_ids(block)))
     return first, last
