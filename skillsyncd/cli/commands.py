@@ -41,7 +41,7 @@ COMMANDS = {
     "login": ("mount", "sign in to a mounted server again"),
     "unmount": ("mount", "take a mounted server or web API out"),
     "secret": ("secret", "set, list and delete secrets in the OS keyring"),
-    "serve": ("serve", "serve MCP and REST over HTTP, until you press Ctrl-C"),
+    "serve": ("serve", "have the daemon serve MCP and REST over HTTP"),
     "token": ("token", "create, list and revoke the tokens of HTTP clients"),
     "log": ("log", "show, follow, export or purge the audit log"),
     "replay": ("history", "run a past call again, and show how its result differs"),
