@@ -24,6 +24,8 @@ SKILL = "from skillsyncd import tool\n" + (PEERS / "tools.py").read_text().repla
     "async def", "@tool(read_only=True)\nasync def"
 )
 
+_OTHER_TOOL = '@tool(read_only=True)\ndef tool_{}_{}(n: int) -> int:\n    """Return a number."""\n    return n\n'
+
 
 @dataclass(frozen=True)
 class Server:
@@ -67,10 +69,7 @@ def ours(other_skills: int = 0, tools_each: int = 1) -> Iterator[tuple[Installat
     with tempfile.TemporaryDirectory() as scratch, installed(Path(scratch)) as installation:
         installation.skill("timed", SKILL)
         for skill in range(other_skills):
-            tools = (
-                f'@tool(read_only=True)\ndef tool_{skill}_{each}(n: int) -> int:\n    """Number {skill}."""\n    return n\n'
-                for each in range(tools_each)
-            )
+            tools = (_OTHER_TOOL.format(skill, each) for each in range(tools_each))
             installation.skill(f"other{skill}", "from skillsyncd import tool\n" + "".join(tools))
         while any(each["state"] == "loading" for each in installation.json("list")):
             pass

@@ -98,6 +98,7 @@ def features(rounds: int) -> None:
         wire = stack.enter_context(us.connect())
 
         def report(name: str, case: Case) -> None:
+            median_seconds(wire, case, 0.01)  # starts the worker
             one = statistics.median(median_seconds(wire, case, 0.2) for _ in range(rounds))
             rate = statistics.median(calls_per_second([wire], case, 0.4) for _ in range(rounds))
             print(f"{name:34}{one * 1e6:10,.0f} µs{rate:10,.0f} calls/s")
@@ -115,9 +116,8 @@ def features(rounds: int) -> None:
         taken = []
         while flooder.is_alive():
             taken.append(median_seconds(wire, adding, 0.1))
-        print(
-            f"{'beside a flood, worst 0.1 s':34}{max(taken) * 1e6:10,.0f} µs; over all {statistics.median(taken) * 1e6:,.0f} µs"
-        )
+        for name, pick in (("beside a flood", statistics.median), ("the same, in its worst 0.1 s", max)):
+            print(f"{name:34}{pick(taken) * 1e6:10,.0f} µs")
 
 
 def _command_ms(installation: Installation, rounds: int, *arguments: str) -> float:
@@ -150,6 +150,5 @@ def large(rounds: int) -> None:
         with us.connect() as wire:
             print(f"5,000 tools and 5 million rows: {calls_per_second([wire], adding, 2):,.0f} calls/s")
         for arguments in (["log"], ["log", "--tool", "absent"], ["stats"]):
-            print(
-                f"5 million rows: skillsyncd {' '.join(arguments)} {_command_ms(installation, rounds, *arguments):,.0f} ms"
-            )
+            ms = _command_ms(installation, rounds, *arguments)
+            print(f"5 million rows: skillsyncd {' '.join(arguments)} {ms:,.0f} ms")

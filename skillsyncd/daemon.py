@@ -53,6 +53,7 @@ from skillsyncd.serve.http.switch import HttpSwitch, Parts
 from skillsyncd.serve.mcp.server import McpServer
 from skillsyncd.serve.monitoring.metrics import Metrics
 from skillsyncd.serve.monitoring.tracing import Tracing
+from skillsyncd.skills.bytecode import compile_once
 from skillsyncd.skills.hot_reload import keep_loaded
 from skillsyncd.skills.loader import Kind, Loader
 from skillsyncd.skills.manifest import python_manifest
@@ -74,6 +75,7 @@ from skillsyncd.system.launch import STOPPED
 from skillsyncd.system.loop import Tasks, fastest_loop
 from skillsyncd.version import __version__
 
+_BUILTINS = Path(builtin_skills.__file__).parent
 logger = logging.getLogger(__name__)
 
 
@@ -133,7 +135,7 @@ async def _serve(locations: Locations, listener: int) -> None:
             Versions(locations.versions),
             kinds,
             folder=locations.skills,
-            builtins=Path(builtin_skills.__file__).parent,
+            builtins=_BUILTINS,
             sandboxed=launcher.sandboxed,
         )
         others.revised.connect(loader.revise)
@@ -206,6 +208,7 @@ async def _serve(locations: Locations, listener: int) -> None:
         entrance.open()
         loop.call_later(0.01, processes.prepare)
         background.start(keep_within_limits(locations, config, audit))
+        background.start(compile_once(_BUILTINS))
         logger.info("skillsyncd %s is running as process %d", __version__, os.getpid())
 
         word = await farewell

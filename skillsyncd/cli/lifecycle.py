@@ -30,7 +30,8 @@ def start(parser: argparse.ArgumentParser) -> Run:
             raise Refused("The daemon is running already: `skillsyncd stop` stops it.")
         with Control.open() as control:
             found = control.ask(GetStatus())
-        print_json(found) if options.json else print(f"The daemon is running as process {found.pid}.")
+        running = f"The daemon is running as process {found.pid}. Save skills in {found.skills_folder}"
+        print_json(found) if options.json else print(running)
 
     return run
 

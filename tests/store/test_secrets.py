@@ -24,7 +24,8 @@ def leak(name: str = "SHOP_TOKEN", fail: bool = False) -> dict:
     print(value), log(value), os.write(2, value.encode() + b"\\n")
     if fail:
         raise ValueError(value)
-    return {"length": len(value), "plain": value, "url": quote(value), "basic": base64.b64encode(b"me:" + value.encode())}
+    basic = base64.b64encode(b"me:" + value.encode())
+    return {"length": len(value), "plain": value, "url": quote(value), "basic": basic}
 
 @tool(read_only=True)
 def plain() -> str:

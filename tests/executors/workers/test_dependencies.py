@@ -22,7 +22,8 @@ def wheel(folder, name, version, files):
 
 def needing(requirement, module, tool):
     header = f'# /// script\n# dependencies = ["{requirement}"]\n# ///\n'
-    return f"{header}import {module}\nfrom skillsyncd import tool\n@tool(read_only=True)\ndef {tool}():\n    return {module}.WHO"
+    function = f"@tool(read_only=True)\ndef {tool}():\n    return {module}.WHO"
+    return f"{header}import {module}\nfrom skillsyncd import tool\n{function}"
 
 
 def local(installation, folder):
