@@ -42,6 +42,10 @@ def serve_http(
         for call_id in about_to_ask.union(each.id for each in questions.pending if each.client == client):
             pipeline.cancel(call_id)
 
+    def check_toolkit(name: str) -> None:
+        if name and name not in config.settings.toolkits:
+            raise Refused(f"There is no toolkit called {name[:80]}: `skillsyncd toolkit set` makes one.")
+
     async def sign_in_state() -> SignInState:
         await http.follow_settings()
         public_url = config.settings.http.public_url
@@ -51,6 +55,7 @@ def serve_http(
 
     @control.handle
     async def create_token(request: CreateToken) -> NewToken:
+        check_toolkit(request.limits.toolkit)
         token, secret = tokens.create(request.name, request.limits, request.lifetime)
         return NewToken(**facts(token), token=secret)
 
@@ -78,6 +83,7 @@ def serve_http(
                 table["public_url"] = request.public_url
             table_at(table, "oauth").update(request.limits)
 
+        check_toolkit(request.limits.get("toolkit", ""))
         config.edit(switch_on)
         state = await sign_in_state()
         if http.problem:

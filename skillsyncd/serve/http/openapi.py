@@ -9,12 +9,13 @@ from skillsyncd.records.failures import RETRYABLE
 from skillsyncd.skills.served import Tool
 from skillsyncd.version import __version__
 
+RETRY_LATER = (202, 429, 503)
 _FAILURES = {
     "202": "The call waits for the user's approval, or is still running. Collect it at `location`.",
     "401": "The token is missing, unknown, expired or revoked.",
     "403": "The token may not do this, or the user has denied it.",
     "404": "There is no such tool or call.",
-    "409": "The tool ran and reported an error.",
+    "409": "The tool ran and reported an error, or the call that is collected has failed.",
     "413": "The request is over 32 MB.",
     "422": "The arguments do not fit the schema.",
     "429": "A rate limit was reached.",
@@ -24,12 +25,14 @@ _FAILURES = {
 _TEXT, _INTEGER = {"type": "string"}, {"type": "integer"}
 
 
-def document(tools: Iterable[Tool], address: str) -> dict[str, Any]:
+def document(offered: Iterable[Tool], address: str) -> dict[str, Any]:
+    tools = [tool for tool in offered if tool.name != CALL_TOOL]
     invocation = {
         "type": "object",
         "properties": {"name": _TEXT, "arguments": {"type": "object"}},
         "required": ["name"],
         "additionalProperties": False,
+        "oneOf": [_invocation_of(tool) for tool in tools],
     }
     call_id = {"name": "id", "in": "path", "required": True, "schema": {"type": "integer", "minimum": 1}}
     collecting = {
@@ -44,7 +47,7 @@ def document(tools: Iterable[Tool], address: str) -> dict[str, Any]:
         "servers": [{"url": address}],
         "security": [{"token": []}],
         "paths": {
-            **{f"/tools/{tool.name}": {"post": _tool_operation(tool)} for tool in tools if tool.name != CALL_TOOL},
+            **{f"/tools/{tool.name}": {"post": _tool_operation(tool)} for tool in tools},
             "/invoke": {"post": _operation("skillsyncd_invoke", "Call any tool by name.", invocation, {})},
             "/calls/{id}": {"get": collecting},
         },
@@ -56,11 +59,16 @@ def document(tools: Iterable[Tool], address: str) -> dict[str, Any]:
     }
 
 
+def _invocation_of(tool: Tool) -> Schema:
+    arguments = {"$ref": f"#/paths/~1tools~1{tool.name}/post/requestBody/content/application~1json/schema"}
+    required = ["name", "arguments"] if tool.spec.schema.get("required") else ["name"]
+    return {"properties": {"name": {"const": tool.name}, "arguments": arguments}, "required": required}
+
+
 def _tool_operation(tool: Tool) -> dict[str, Any]:
     result: Schema = {}
     if output := tool.listing.get("outputSchema"):
         result = output["properties"]["result"] if output["properties"].keys() == {"result"} else output
-        result = {"anyOf": [result, {**_TEXT, "description": "The audit log's copy, for a late repeat."}]}
     return _operation(tool.name, tool.spec.description, tool.spec.schema, result)
 
 
@@ -78,7 +86,8 @@ def _operation(name: str, description: str, arguments: Schema, result: Schema) -
 def _responses(result: Schema) -> dict[str, Any]:
     content = {"type": "array", "items": {"type": "object"}, "description": "Images and files, as MCP content."}
     members = {"id": _INTEGER, "result": result, "content": content, "notes": {"type": "array", "items": _TEXT}}
-    success = {"type": "object", "properties": members, "required": ["id", "result"]}
+    members["excerpt"] = {**_TEXT, "description": "In place of `result`, if that is asked for late and was not kept."}
+    success = {"type": "object", "properties": members, "required": ["id"]}
     failures = {status: {"$ref": f"#/components/responses/{status}"} for status in _FAILURES}
     return {"200": {"description": "The result.", "content": _as_json(success)}, **failures}
 
@@ -90,7 +99,7 @@ def _failure() -> Schema:
 
 
 def _failure_response(status: str, meaning: str) -> dict[str, Any]:
-    headers = {"Retry-After": {"required": True, "schema": _INTEGER}} if status in ("202", "429", "503") else {}
+    headers = {"Retry-After": {"required": True, "schema": _INTEGER}} if int(status) in RETRY_LATER else {}
     if status == "202":
         headers["Location"] = {"required": True, "schema": _TEXT}
     return {"description": meaning, "headers": headers, "content": _as_json({"$ref": "#/components/schemas/Failure"})}

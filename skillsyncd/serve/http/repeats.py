@@ -6,18 +6,24 @@ results stay in memory; after that, the audit log's copy is what there is.
 
 import asyncio
 import time
+from contextlib import suppress
 from weakref import WeakValueDictionary
 
+import jsonschema_rs
 import msgspec
+from msgspec.structs import replace
 
 from skillsyncd.calls.call import Call
 from skillsyncd.calls.job import digest_of
 from skillsyncd.calls.pipeline import Pipeline
+from skillsyncd.calls.shaping import with_note
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.serve.http.exchange import Rejection
+from skillsyncd.skills.registry import Registry
 from skillsyncd.store.audit.reader import AuditReader
 from skillsyncd.store.audit.writer import AuditLog
 
+EXCERPT = "The call succeeded, but only this part of its result is still kept."
 _KEY_SECONDS = 24 * 3600
 _KEPT_SECONDS = 3600
 _KEPT_BYTES = 32_000_000
@@ -30,7 +36,8 @@ _FIND = """
 
 
 class Repeats:
-    def __init__(self, pipeline: Pipeline, audit: AuditLog) -> None:
+    def __init__(self, pipeline: Pipeline, registry: Registry, audit: AuditLog) -> None:
+        self._registry = registry
         self._pipeline = pipeline
         self._audit = audit
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -44,6 +51,8 @@ class Repeats:
         outcome = await self._pipeline.recall(call, call_id)
         if outcome and call.held_as:
             self._keep(call, outcome)
+        elif outcome and not outcome.code:
+            return await self._as_it_was(outcome, call_id)
         return outcome
 
     async def once(self, call: Call) -> tuple[Outcome, int]:
@@ -78,6 +87,20 @@ class Repeats:
         finally:
             if not call.held_as and (outcome is None or outcome.code):  # nothing came of it, so the key is free
                 self._audit.also("DELETE FROM idempotency_keys WHERE key = ?", key)
+
+    async def _as_it_was(self, logged: Outcome, call_id: int) -> Outcome:
+        """The log has a result as text, and only the start of a long one. A script must not take either for more."""
+        past = await AuditReader(self._audit).call(call_id)
+        if past is None or past.bytes_out != len(past.result.encode()):
+            return with_note(logged, EXCERPT)
+        await self._registry.settled()
+        tool = self._registry.snapshot.tools.get(past.tool)
+        if schema := tool and tool.spec.output_schema:
+            wrapped = schema.get("properties", {}).keys() == {"result"}
+            if not (wrapped and jsonschema_rs.validator_for(schema, offline=True).is_valid({"result": logged.text})):
+                with suppress(ValueError):
+                    return replace(logged, structured={"result": msgspec.json.decode(logged.text)})
+        return logged
 
     def _keep(self, call: Call, outcome: Outcome) -> None:
         place = call.caller.name, call.held_as or call.id

@@ -11,8 +11,8 @@ from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.records.failures import Code
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.serve.http.exchange import Exchange, Header, Rejection
-from skillsyncd.serve.http.openapi import document
-from skillsyncd.serve.http.repeats import Repeats
+from skillsyncd.serve.http.openapi import RETRY_LATER, document
+from skillsyncd.serve.http.repeats import EXCERPT, Repeats
 from skillsyncd.skills.registry import Registry
 from skillsyncd.store.audit.writer import AuditLog
 
@@ -52,7 +52,7 @@ class Rest:
     def __init__(self, pipeline: Pipeline, registry: Registry, audit: AuditLog) -> None:
         self._pipeline = pipeline
         self._registry = registry
-        self._repeats = Repeats(pipeline, audit)
+        self._repeats = Repeats(pipeline, registry, audit)
 
     async def describe(self, exchange: Exchange, caller: Caller, address: str) -> None:
         exchange.allow("GET", "HEAD")
@@ -74,7 +74,9 @@ class Rest:
         outcome = await self._repeats.collect(call, int(number)) if re.fullmatch(r"[0-9]{1,18}", number) else None
         if outcome is None:
             raise Rejection(404, "invalid_arguments", "This token has made no call with that id.")
-        await _answer(exchange, int(number), outcome)
+        # Those statuses would blame this request, or invite sending it again.
+        over = outcome.code == "invalid_arguments" or (outcome.retryable and outcome.code != "approval_pending")
+        await _answer(exchange, int(number), outcome, status=409 if over else 0)
 
     async def _call(self, exchange: Exchange, call: Call) -> None:
         call.exact, call.door = True, _RestDoor(exchange)
@@ -92,7 +94,7 @@ class Rest:
         else:
             outcome = await self._pipeline.call(call)
         missing = call.tool is None and outcome.code == "unavailable"
-        return await _answer(exchange, call.held_as or call.id, outcome, missing=missing)
+        return await _answer(exchange, call.held_as or call.id, outcome, status=404 if missing else 0)
 
 
 async def _read(exchange: Exchange, decoder: msgspec.json.Decoder[Any], shape: str) -> Any:
@@ -104,19 +106,18 @@ async def _read(exchange: Exchange, decoder: msgspec.json.Decoder[Any], shape: s
         raise Rejection(422, "invalid_arguments", f"The body must be {shape} ({str(error)[:200]}).") from None
 
 
-async def _answer(exchange: Exchange, call_id: int, outcome: Outcome, *headers: Header, missing: bool = False) -> None:
+async def _answer(exchange: Exchange, call_id: int, outcome: Outcome, *headers: Header, status: int = 0) -> None:
     body: dict[str, Any] = {"id": call_id}
-    status = 200
     if outcome.code is None:
-        structured = outcome.structured
+        status, structured = 200, outcome.structured
         if structured is None:
-            body["result"] = outcome.text
+            body["excerpt" if EXCERPT in outcome.notes else "result"] = outcome.text
         else:
             body["result"] = structured.get("result", structured) if len(structured) == 1 else structured
     else:
         body["error"] = {"code": outcome.code, "message": outcome.text, "retryable": outcome.retryable}
-        status = 404 if missing else 500 if outcome.unknown else _STATUS.get(outcome.code, 503)
-        if outcome.retryable:
+        status = status or (500 if outcome.unknown else _STATUS.get(outcome.code, 503 if outcome.retryable else 500))
+        if status in RETRY_LATER:
             headers += ((b"retry-after", b"%d" % max(math.ceil(outcome.retry_after), 1)),)
         if status == 202:
             body["location"] = f"/calls/{call_id}"

@@ -119,6 +119,5 @@ class HttpSwitch:
         from skillsyncd.serve.http.listener import Listener
 
         self._app = self._app or App(self._parts, self.pages)
-        listener = self._listener = self._listener or Listener(self._app, settings, self._config.path.parent)
-        self._app.configure(settings, listener.url)
-        await listener.open()
+        self._listener = self._listener or Listener(self._app, settings, self._config.path.parent)
+        self._app.configure(settings, self._listener.url)

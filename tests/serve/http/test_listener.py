@@ -74,7 +74,9 @@ def test_tls(own):
     own.configure('certificate = "good.pem"\nkey = "good.pem"')
     client = own.client(verify=trusting)
     assert client.get("/tools").json()["servers"] == [{"url": own.url}] and own.url.startswith("https://")
-    assert Mcp(client, HANDSHAKE).call("add", a=1, b=2).text == "3"
+    with pytest.raises(httpx2.TransportError):
+        client.get(f"{own.url}/healthz".replace("https", "http"))
+    assert Mcp(client, HANDSHAKE).call("add", a=1, b=2).text == "3" and '"error"' not in own.installation.daemon_log
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,8 @@ def test_a_failure_has_its_status_and_says_whether_to_retry(client, tool, argume
     response = client.post(f"/tools/{tool}", json=arguments)
     error = response.json()["error"]
     assert (response.status_code, error["code"], error["retryable"]) == (status, code, retryable)
-    assert ("Retry-After" in response.headers) == retryable
+    assert ("Retry-After" in response.headers) == (status == 503)
+    assert client.get(f"/calls/{response.json()['id']}").status_code == (500 if status == 500 else 409)
     until(lambda: client.post("/tools/add", json={"a": 1, "b": 1}).is_success)
 
 
@@ -90,6 +91,17 @@ def test_a_held_write_is_202_and_only_its_own_token_can_collect_it(served, clien
     assert "result" not in other.post("/tools/wait_for_call", json={"id": number}).json()
     assert [client.get(place).json()["result"] for _ in range(2)] == [1, 1]
     assert other.get(place).status_code == 404
+
+
+def test_a_result_from_the_log_has_its_type_and_a_part_does_not_pass_for_the_whole(client):
+    def late(tool, **arguments):
+        first = client.post(f"/tools/{tool}", json=arguments).json()
+        return first["result"], client.get(f"/calls/{first['id']}").json()
+
+    for result, again in (late("add", a=1, b=2), late("repeat", text="12"), late("basket", items=[{"name": "egg"}])):
+        assert again["result"] == result
+    result, again = late("repeat", text="long", times=5000)
+    assert "result" not in again and result.startswith(again["excerpt"][:-1])
 
 
 def test_a_denied_write_is_403(served, client):
@@ -148,7 +160,7 @@ def test_a_key_outlasts_a_killed_daemon_and_an_unknown_outcome_is_not_retried(ow
     assert [jot(client, "once", "c", "jot_and_die").status_code for _ in range(2)] == [500, 500]
     own.installation.kill_daemon()
     client.base_url = own.url
-    assert jot(client, "kept", "a").json()["id"] == first["id"]
+    assert jot(client, "kept", "a").json().items() >= first.items()
     assert jot(client, "waits", "b", "note").json()["id"] == held["id"]
     assert jot(client, "once", "c", "jot_and_die").status_code == 500
     assert (own.jotted("kept"), own.jotted("once")) == (1, 1)

@@ -91,6 +91,7 @@ def test_a_token_reaches_neither_the_held_call_nor_the_cut_result_of_another(ser
     assert first.call("note", word="twin").code == second.call("note", word="twin").code == "approval_pending"
     [mine], [theirs] = served.held_for(client), served.held_for(other)
     assert second.call("wait_for_call", id=mine["id"]).code == "unavailable"
+    assert second.call("cancel_call", id=mine["id"]).is_error and served.held_for(client) == [mine]
     for each in (mine, theirs):
         served.installation.cli("deny", each["id"])
 

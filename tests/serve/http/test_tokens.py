@@ -39,6 +39,15 @@ def test_a_read_only_token_neither_sees_nor_runs_a_write(served):
     assert served.jotted("no") == 0
 
 
+def test_a_token_gets_only_its_toolkit(own):
+    own.configure('[toolkits.sums]\ntools = ["add"]')
+    client = own.client("--toolkit", "sums")
+    assert {"/tools/add", "/tools/repeat"} & client.get("/tools").json()["paths"].keys() == {"/tools/add"}
+    assert client.post("/tools/add", json=SUM).is_success
+    assert client.post("/tools/repeat", json={"text": "a"}).status_code == 403
+    assert "error" in Mcp(client, STATELESS).post("resources/read", uri="desk://top").json()
+
+
 def test_one_rate_limit_covers_both_doors(served):
     client = served.client("--rate-limit", "2/hour")
     assert client.post("/tools/add", json=SUM).is_success and Mcp(client, STATELESS).call("add", **SUM).text == "3"
@@ -73,6 +82,7 @@ def test_an_always_for_the_laptops_clients_is_none_for_a_token(own):
         (["create", "two words"], 1, "letters, digits"),
         (["create", "x", "--expires", "30"], 2, "no lifetime"),
         (["create", "x", "--rate-limit", "fast"], 2, "no rate"),
+        (["create", "x", "--toolkit", "none"], 1, "no toolkit called"),
         (["revoke", "nobody"], 1, "no token called"),
     ],
 )
