@@ -50,6 +50,6 @@ class Measures:
 
     def _note(self, tool: str, status: str, ms: float, particulars: str) -> None:
         if status in _TELLING and '"repeats":' not in particulars:
-            waited = '"approved_via":' in particulars and '"approved_via":"config.toml"' not in particulars
+            waited = '"asked":true' in particulars
             self._recent[tool].append((status == "ok", ms if status == "ok" and not waited else None))
             self._figures.pop(tool, None)

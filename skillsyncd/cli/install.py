@@ -85,19 +85,23 @@ def _plan(changes: Changes, name: str, wanted: Pin) -> None:
     if wanted.digest not in ("", source.digest):
         raise Refused(f"{wanted.source} no longer has the files that the lock file pins. `install` takes today's.")
     pin = replace(wanted, digest=source.digest, commit=tree.commit)
-    known = Pins.installed(Locations.find()).read().get(name)
-    if known and replace(known, commit=pin.commit) == pin and _digest_here(name, changes.facts.markers) == pin.digest:
+    if _is_met(name, pin, changes.facts.markers):
         changes.unchanged(name, f"{name} is up to date.")
     else:
         changes.plan_install(source, pin)
 
 
-def _digest_here(name: str, markers: Sequence[str]) -> str | None:
+def _is_met(name: str, pin: Pin, markers: Sequence[str]) -> bool:
+    """The files and both records have it. Another commit with the same files does as well."""
+    locations = Locations.find()
+    known = [pins.read().get(name) for pins in (Pins.installed(locations), Pins.locked(locations))]
+    if not all(each and replace(each, commit=pin.commit) == pin for each in known):
+        return False
     try:
-        path = find_skill(Locations.find().skills, name)
-        return read_source(path, markers).digest if path else None
+        path = find_skill(locations.skills, name)
+        return path is not None and read_source(path, markers).digest == pin.digest
     except LoadError:
-        return None
+        return False
 
 
 def update(parser: argparse.ArgumentParser) -> Run:
@@ -113,7 +117,7 @@ def update(parser: argparse.ArgumentParser) -> Run:
                         raise Refused("It did not come from `skillsyncd install`, so it has no source to update from.")
                     tree = changes.fetcher.fetch(pin.source, pin.ref)
                     if read_as(tree, pin.path, name, changes.facts.markers).digest == pin.digest:
-                        changes.unchanged(name, f"{name} is up to date.")  # which leaves the user's own edits alone
+                        changes.unchanged(name, f"The source of {name} has nothing new.")  # local edits stay
                     else:
                         _plan(changes, name, replace(pin, digest="", commit=""))
             return changes.carry_out("update")
@@ -151,7 +155,7 @@ def sync(parser: argparse.ArgumentParser) -> Run:
         with changing(options) as changes:
             for name, pin in wanted.items():
                 with changes.about(name):
-                    if installed.get(name) == pin and _digest_here(name, changes.facts.markers) == pin.digest:
+                    if _is_met(name, pin, changes.facts.markers):
                         changes.unchanged(name, f"{name} is up to date.")
                     else:
                         _plan(changes, name, pin)

@@ -70,6 +70,7 @@ def rate(parser: argparse.ArgumentParser) -> Run:
             print_json(ratings)
         else:
             rows = ((each.tool, f"{each.stars}/5", each.note) for each in ratings)
-            print_table(("tool", "rating", "note"), rows, empty=f"{one_line(options.tool or 'Every tool')} is unrated.")
+            empty = f"{one_line(options.tool)} has no rating." if options.tool else "You have rated no tool yet."
+            print_table(("tool", "rating", "note"), rows, empty=empty)
 
     return run

@@ -60,8 +60,10 @@ async def _step(shelf: Shelf, staged: str, pin: Pin) -> _Step:
     is_update = old is not None and (same_origin or old.digest == source.digest)
     unedited = bool(old and before and same_origin and old.digest == before.digest)
     lines = [f"{'Update' if is_update else 'Install'} {name} from {one_line(origin(pin))}."]
-    if is_update and not unedited:
-        lines.append(f"Your own edits to it are replaced. The files as they are now move to {shelf.attic}.")
+    if old and is_update and not unedited and old.digest != source.digest:
+        lines.append(
+            f"Its files were changed here since it was installed. As they are now, they move to {shelf.attic}."
+        )
     elif not is_update and shelf.path_of(name):
         lines.append(f"It REPLACES your skill {name}, whose files move to {shelf.attic}.")
     elif shelf.is_builtin(name):

@@ -38,7 +38,7 @@ class Pins:
         try:
             text = self.path.read_text(encoding="utf-8-sig")
             table = parse_toml(text, file)
-            if table.get("format", _FORMAT) != _FORMAT:
+            if str(table.get("format", _FORMAT)) != str(_FORMAT):
                 raise Refused(f"{file} was written by a newer skillsyncd: upgrade this one.")
             return as_record(table, _Contents, text, file).skills
         except FileNotFoundError:

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import structs
+
 from skillsyncd.calls.asking import grant_text
 from skillsyncd.executors.sandbox.plan import refusal
 from skillsyncd.library.layout import lay_out
@@ -147,6 +149,10 @@ class Shelf:
             raise Refused(f"{name} was deleted while it loaded.")
         if not keeps_grant:
             self._ask_again(tool.name for tool in skill.tools if tool.name in others and self._serves(skill, tool.name))
+            # Only now is it known whether it has a write tool.
+            if request.access.write and skill.state == "ready" and not skill.offer.writes:
+                grants.revoke(self.config, name)
+                grants.grant(self.config, name, structs.replace(request, access=request.access.without_writing()))
         return skill, aside
 
     def take(self, name: str) -> Path | None:

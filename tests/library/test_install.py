@@ -108,13 +108,23 @@ def test_a_skill_that_replaces_another_inherits_nothing(installation, repository
     assert "mine" in next(installation.home.glob("removed/*/greetings.py")).read_text()
 
 
+def test_a_skill_with_no_write_tool_is_granted_reading_only(installation, tmp_path):
+    (tmp_path / "hello.py").write_text(skill("hi", 'write = ["~/Notes"]'))
+    succeeds(installation.terminal("install", tmp_path / "hello.py"))
+    listed = installation.listed("hello")
+    assert (listed["granted"], listed["state"]) == ({"read": ["~/Notes"]}, "ready")
+    (installation.home / "skills.lock").unlink()
+    succeeds(installation.terminal("install", tmp_path / "hello.py"))
+    assert pins(installation).keys() == {"hello"}
+
+
 def test_an_update_keeps_the_users_own_edits_aside(installation, repository):
     repository.commit({"hello.py": skill("hi")})
     succeeds(installation.terminal("install", repository.url))
     installation.skill("hello", skill("my own"))
     assert installation.json("update")[0]["result"] == "unchanged"
     repository.commit({"hello.py": skill("hello")})
-    assert "Your own edits" in succeeds(installation.terminal("update", "hello"))
+    assert "were changed here" in succeeds(installation.terminal("update", "hello"))
     assert "my own" in next(installation.home.glob("removed/*/hello.py")).read_text()
 
 

@@ -22,8 +22,7 @@ from skillsyncd.store.audit.reader import conditions
 from skillsyncd.store.audit.schema import is_damage
 
 BLOCK = 100_000
-UNHELD = """(particulars = '' OR NOT (instr(particulars, '"repeats":') OR
-    (instr(particulars, '"approved_via":') AND NOT instr(particulars, '"approved_via":"config.toml"'))))"""
+_UNHELD = """NOT (instr(particulars, '"repeats":') OR instr(particulars, '"asked":true'))"""
 """Its duration is the tool's own, with no wait for the user in it."""
 _SETTLED_SECONDS = 2 * 86400  # no call lasts this long, so an id that has no row by then will never have one
 _CACHE = "tallies-1.db"  # another format is another file
@@ -44,7 +43,7 @@ def _band(low: int = -50, high: int = 200) -> str:
 
 def _summing(condition: str) -> str:
     return f"""
-        SELECT tool, skill, client, status, CASE WHEN status = 'ok' AND {UNHELD} THEN {_band()} END AS band,
+        SELECT tool, skill, client, status, CASE WHEN status = 'ok' AND {_UNHELD} THEN {_band()} END AS band,
                count(*) AS calls, sum(duration_ms) AS ms, sum(bytes_in) AS bytes_in, sum(bytes_out) AS bytes_out
         FROM log.calls WHERE id BETWEEN ? AND ? AND {condition} GROUP BY band, tool, skill, client, status"""
 
