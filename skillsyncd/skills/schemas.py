@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
 from skillsyncd.records.description import Schema
 
-_ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
+_ONE = (
+    *("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"),
+    *("unevaluatedItems", "unevaluatedProperties"),
+)
 _MANY = ("anyOf", "oneOf", "allOf", "prefixItems")
-_NAMED = ("properties", "patternProperties")
+_NAMED = ("properties", "patternProperties", "dependentSchemas", "dependencies")
 _NOISE = {"title", "$defs", "definitions", "$schema", "$id", "discriminator"}
 _PORTABLE = {
     *("type", "description", "default", "enum", "properties", "required", "items", "additionalProperties", "anyOf"),
@@ -35,7 +39,7 @@ def _with_children(schema: Schema, change: Callable[[Any], Any]) -> Schema:
 
 
 def inlined(root: Schema) -> Schema:
-    """The same schema with no `$ref`, and without titles."""
+    """The same schema with no `$ref`, without titles, and in the dialect of 2020-12."""
     budget = _NODE_LIMIT
 
     def expand(schema: Any, trail: tuple[str, ...]) -> Any:
@@ -45,7 +49,7 @@ def inlined(root: Schema) -> Schema:
             raise Unservable("its schema is too large or too deeply nested")
         if not isinstance(schema, dict):
             return schema
-        kept = {key: value for key, value in schema.items() if key not in _NOISE}
+        kept = _modernised({key: value for key, value in schema.items() if key not in _NOISE})
         if not isinstance(reference := kept.pop("$ref", None), str):
             return _with_children(kept, lambda child: expand(child, (*trail, "")))
         if reference in trail:
@@ -56,10 +60,24 @@ def inlined(root: Schema) -> Schema:
     return dict(expand(root, ()))
 
 
+def _modernised(schema: Schema) -> Schema:
+    """Servers built on zod describe their tools in draft 7, and some in draft 4."""
+    if isinstance(schema.get("items"), list):
+        schema["prefixItems"] = schema.pop("items")
+        if "additionalItems" in schema:
+            schema["items"] = schema.pop("additionalItems")
+    for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
+            schema[exclusive] = schema.pop(bound)
+    return schema
+
+
 def _pointed_at(root: Schema, reference: str) -> Schema:
-    start, *steps = reference.split("/")
+    start, *steps = unquote(reference).split("/")
     target: Any = root if start == "#" else None
     for step in steps:
+        if isinstance(target, list):
+            target = {str(index): each for index, each in enumerate(target)}
         target = target.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
     if not isinstance(target, dict):
         raise Unservable(f"its schema refers to {reference}, which is not in it")
@@ -69,8 +87,10 @@ def _pointed_at(root: Schema, reference: str) -> Schema:
 def portable_input(schema: Schema) -> Schema:
     """What clients are shown of an inlined schema. It may say less; the daemon checks the whole."""
     root = _portable(schema)
-    root.pop("anyOf", None)
-    return {**root, "type": "object", "properties": root.get("properties", {})}
+    # A root may offer no choice, so it takes the parameters of every alternative.
+    parts = [*root.pop("anyOf", ()), root]
+    properties = {name: each for part in parts for name, each in part.get("properties", {}).items()}
+    return {**root, "type": "object", "properties": properties}
 
 
 def _portable(schema: Any) -> Schema:
@@ -79,7 +99,8 @@ def _portable(schema: Any) -> Schema:
     schema = _with_children(schema, _portable)
     for part in schema.pop("allOf", ()):
         both = {**part.get("properties", {}), **schema.get("properties", {})}
-        schema = {**part, **schema, **({"properties": both} if both else {})}
+        required = list(dict.fromkeys([*part.get("required", ()), *schema.get("required", ())]))
+        schema = {**part, **schema, **({"properties": both, "required": required} if both else {})}
     choices = schema.pop("anyOf", None) or schema.pop("oneOf", None) or []
     if isinstance(schema.get("type"), list):
         choices = [_portable({**schema, "type": each}) for each in schema["type"]]
@@ -99,6 +120,8 @@ def _portable(schema: Any) -> Schema:
     if schema.get("type") == "array" and not isinstance(schema.get("items"), dict):
         members = schema.get("prefixItems") or [{}]
         schema["items"] = members[0] if all(each == members[0] for each in members) else {"anyOf": members}
+    if "required" in schema:  # Gemini refuses a name that is not among the properties
+        schema["required"] = [name for name in schema["required"] if name in schema.get("properties", ())] or None
     if isinstance(schema.get("additionalProperties"), bool):
         del schema["additionalProperties"]
     return {key: value for key, value in schema.items() if key in _PORTABLE and value is not None}
@@ -109,8 +132,10 @@ def portable_output(schema: Schema) -> Schema:
 
     def loosened(node: Any) -> Any:
         if not isinstance(node, dict):
-            return node
+            return {}  # the protocol has no place for the schemas `true` and `false`
         kept = {key: value for key, value in node.items() if key not in ("format", "pattern", "maxLength", "default")}
+        if "prefixItems" in kept:  # a draft 7 validator would apply `items` to these too
+            kept.pop("items", None)
         if "oneOf" in kept:
             kept["anyOf"] = kept.pop("oneOf")
         return _with_children(kept, loosened)

@@ -46,7 +46,9 @@ def _vetted_tool(spec: ToolSpec) -> ToolSpec:
         raise Unservable(f"clients refuse the parameter name `{odd}`: use ASCII letters, digits and _")
     try:
         output = inlined(spec.output_schema) if spec.output_schema else None
-    except Unservable:
+        if output:
+            jsonschema_rs.validator_for(output, offline=True)  # clients compile it, and some then drop the whole list
+    except ValueError:
         output = None
     is_object = output is not None and output.get("type") == "object"
     return msgspec.structs.replace(spec, schema=schema, output_schema=output if is_object else None)

@@ -1,0 +1,49 @@
+"""Schemas as other servers write them."""
+
+import jsonschema_rs
+import pytest
+
+from skillsyncd.records.description import Description, ToolSpec
+from skillsyncd.skills.schemas import portable_input, portable_output
+from skillsyncd.skills.vetting import vetted
+
+TEXT, NUMBER = {"type": "string"}, {"type": "number"}
+
+
+def served(schema, output=None):
+    description = vetted(Description(tools=(ToolSpec("t", "", {"type": "object", **schema}, output_schema=output),)))
+    assert description.left_out == ()
+    return description.tools[0]
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"type": "array", "items": [TEXT, NUMBER], "additionalItems": False}, ["a", 1], ["a", 1, 2]),
+        ({"type": "number", "minimum": 0, "exclusiveMinimum": True}, 1, 0),
+        ({"type": "number", "minimum": 0, "exclusiveMinimum": False}, 0, -1),
+        ({"$ref": "#/properties/other/anyOf/1"}, 1, "a"),
+        ({"$ref": "#/definitions/a%20name"}, "a", 1),
+    ],
+)
+def test_older_drafts_and_every_kind_of_pointer_keep_their_meaning(schema, good, bad):
+    root = {"properties": {"x": schema, "other": {"anyOf": [TEXT, NUMBER]}}, "definitions": {"a name": TEXT}}
+    validator = jsonschema_rs.validator_for(served(root).schema)
+    assert validator.is_valid({"x": good})
+    assert not validator.is_valid({"x": bad})
+
+
+def test_a_root_with_alternatives_shows_the_parameters_of_all():
+    choices = [{"properties": {"id": NUMBER}, "required": ["id"]}, {"properties": {"name": TEXT}}]
+    shown = portable_input(served({"oneOf": choices}).schema)
+    assert shown == {"type": "object", "properties": {"id": NUMBER, "name": TEXT}}
+
+
+def test_what_is_required_is_every_required_parameter_that_is_described():
+    parts = [{"properties": {name: TEXT}, "required": [name]} for name in "ab"]
+    assert sorted(portable_input(served({"allOf": parts, "required": ["ghost"]}).schema)["required"]) == ["a", "b"]
+
+
+def test_an_output_schema_never_costs_a_client_the_list():
+    assert served({}, {"type": "object", "properties": {"x": {"type": "text"}}}).output_schema is None
+    assert portable_output({"properties": {"x": True}})["properties"] == {"x": {}}
