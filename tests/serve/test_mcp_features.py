@@ -56,7 +56,8 @@ def test_resources_and_templates_are_listed_read_and_audited(client, shared_inst
     assert read("notes://logo") == [{"uri": "notes://logo", "mimeType": "image/png", "blob": "cG5n"}]
     assert read("notes://day/4")[0]["text"] == "day 5"
     assert shared_installation.json("log")[0]["tool"] == "resource:day"
-    assert client.request("resources/read", uri="notes://nothing")["error"]["code"] == -32602
+    missing = client.request("resources/read", uri="notes://nothing")
+    assert missing["error"]["code"] == (-32002 if client.era == HANDSHAKE else -32602)
 
 
 def test_prompts(client):

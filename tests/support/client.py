@@ -48,6 +48,7 @@ class Client:
     def __init__(self, command, env, era=HANDSHAKE, approve=None, name="test"):
         self.era, self.approve = era, approve
         self.asked, self.open_dialogs, self.notifications, self.replies = [], [], [], {}
+        self.batches = []
         self._about = {"name": name, "version": "1"}, {} if approve is None else {"elicitation": {"form": {}}}
         self._params, self._count, self._lines = {}, 0, queue.SimpleQueue()
         self.process = subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -115,6 +116,9 @@ class Client:
         return value
 
     def _take(self, message):
+        if isinstance(message, list):
+            self.batches.append(message)
+            return
         assert message["jsonrpc"] == "2.0"
         if "method" not in message:
             self.replies[message["id"]] = message

@@ -5,11 +5,13 @@ from typing import Any
 import mcp_types as types
 from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from skillsyncd.calls.reading import read
 from skillsyncd.calls.toolkits import may_read
 from skillsyncd.records.description import ResourceSpec
 from skillsyncd.records.outcome import Outcome
+from skillsyncd.serve.mcp.older_clients import OLDER_VERSIONS, block_for
 from skillsyncd.serve.mcp.paging import page_of
 from skillsyncd.serve.mcp.session import Context
 from skillsyncd.skills.registry import Registry
@@ -17,6 +19,7 @@ from skillsyncd.skills.served import Skill
 from skillsyncd.store.audit.writer import AuditLog
 
 Result = dict[str, Any]
+_NOT_FOUND = -32002  # until 2026-07-28, which forbids it
 _CACHING = {"ttlMs": 0, "cacheScope": "private", "resultType": "complete"}
 
 
@@ -45,7 +48,7 @@ class Documents:
     async def read_resource(self, ctx: Context, params: types.ReadResourceRequestParams) -> Result:
         await self._registry.settled()
         uri = str(params.uri)
-        spec, skill, arguments = self._match(uri)
+        spec, skill, arguments = self._match(uri, ctx.protocol_version)
         outcome = _checked(
             await read(self._audit, ctx.lifespan_context.caller, skill, "resource", spec.name, arguments)
         )
@@ -60,7 +63,7 @@ class Documents:
             **_CACHING,
         }
 
-    def _match(self, uri: str) -> tuple[ResourceSpec, Skill, dict[str, Any]]:
+    def _match(self, uri: str, version: str) -> tuple[ResourceSpec, Skill, dict[str, Any]]:
         resources = self._registry.snapshot.resources
         if uri in resources and not resources[uri][0].is_template:
             return *resources[uri], {}
@@ -70,9 +73,8 @@ class Documents:
                     return spec, skill, arguments
             except InvalidUriTemplate:
                 continue
-        raise MCPError(
-            types.INVALID_PARAMS, "Unknown resource: resources/list shows what there is.", {"uri": uri[:500]}
-        )
+        code = types.INVALID_PARAMS if version in MODERN_PROTOCOL_VERSIONS else _NOT_FOUND
+        raise MCPError(code, "Unknown resource: resources/list shows what there is.", {"uri": uri[:500]})
 
     async def subscribe(self, ctx: Context, params: types.SubscribeRequestParams) -> None:
         ctx.lifespan_context.subscriptions.add(str(params.uri))
@@ -99,6 +101,8 @@ class Documents:
         parts = [*outcome.blocks, *([{"type": "text", "text": outcome.text}] if outcome.text else [])]
         # A mounted server's prompt is a whole conversation.
         messages = (outcome.structured or {}).get("messages") or [{"role": "user", "content": part} for part in parts]
+        if ctx.protocol_version in OLDER_VERSIONS:
+            messages = [{**each, "content": block_for(ctx.protocol_version, each["content"])} for each in messages]
         return {"description": spec.description, "messages": messages, "resultType": "complete"}
 
 

@@ -2,6 +2,7 @@
 goes on the wire: building and dumping its models would cost more than all the rest of a call."""
 
 import asyncio
+import math
 import warnings
 from collections.abc import Awaitable, Coroutine, Mapping
 from functools import partial
@@ -19,6 +20,7 @@ from skillsyncd.records.outcome import Outcome
 from skillsyncd.records.questions import Question
 from skillsyncd.serve.mcp.dialogs import Dialogs, can_ask
 from skillsyncd.serve.mcp.forms import Forms, Pausable, show_form
+from skillsyncd.serve.mcp.older_clients import OLDER_VERSIONS, listing_for, result_for
 from skillsyncd.serve.mcp.paging import page_of
 from skillsyncd.serve.mcp.session import Context
 from skillsyncd.skills.registry import Registry
@@ -28,19 +30,24 @@ warnings.filterwarnings("ignore", category=MCPDeprecationWarning)  # logging is 
 
 
 class _RequestDoor(Door):
-    __slots__ = ("call", "ctx", "paused", "sending", "tools")
+    """Nothing is sent about a request once it has been answered or cancelled, though its call may run on."""
+
+    __slots__ = ("call", "ctx", "paused", "reached", "sending", "tools")
 
     def __init__(self, tools: "Tools", ctx: Context, paused: Pausable | None) -> None:
         self.tools, self.ctx, self.paused = tools, ctx, paused
         self.call: Call | None = None
         self.sending: asyncio.Future[None] | None = None
+        self.reached = -math.inf
 
     def progress(self, done: float, total: float | None, message: str | None) -> None:
-        self._in_order(self.ctx.session.report_progress(done, total, message))
+        if self.call and self.reached < done < math.inf:  # the protocol wants every report higher than the last
+            self.reached = done
+            self._in_order(self.ctx.session.report_progress(done, total, message))
 
     def log(self, level: str, message: str) -> None:
         ctx = self.ctx
-        if level in LEVELS[LEVELS.index(ctx.lifespan_context.log_level) :]:
+        if self.call and level in LEVELS[LEVELS.index(ctx.lifespan_context.log_level) :]:
             self._in_order(ctx.session.send_log_message(level, message, related_request_id=ctx.request_id))  # type: ignore[arg-type]
 
     def ask(self, question: Question) -> bool:
@@ -53,7 +60,10 @@ class _RequestDoor(Door):
         return False
 
     async def elicit(self, form: dict[str, Any]) -> dict[str, Any]:
-        return await (self.paused.show(form) if self.paused else show_form(self.ctx, form))
+        if not self.paused:
+            return await show_form(self.ctx, form)
+        self.reached = math.inf  # the form is the answer to the request that wanted progress
+        return await self.paused.show(form)
 
     def trace_context(self) -> Mapping[str, Any]:
         meta = (self.ctx.params or {}).get("_meta")
@@ -92,6 +102,8 @@ class Tools:
         result = {"tools": [tool.listing for tool in tools], **more}
         if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
             result |= {"ttlMs": 0, "cacheScope": "private", **self._stamp}
+        elif ctx.protocol_version in OLDER_VERSIONS:
+            result["tools"] = [listing_for(tool.listing) for tool in tools]
         return result
 
     async def call(self, ctx: Context, params: Mapping[str, Any], paused: Pausable | None = None) -> dict[str, Any]:
@@ -115,7 +127,9 @@ class Tools:
         if call.must_ask and call.question:
             return self._stamp | self.dialogs.input_required(call.question)
         result = _result(outcome)
-        return result | self._stamp if modern else result
+        if modern:
+            return result | self._stamp
+        return result_for(ctx.protocol_version, result) if ctx.protocol_version in OLDER_VERSIONS else result
 
 
 def _result(outcome: Outcome) -> dict[str, Any]:
