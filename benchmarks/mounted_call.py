@@ -40,6 +40,14 @@ async def main():
 
 asyncio.run(main())
 """
+# The least that any process in the middle costs: it copies bytes, and reads none of them.
+RELAY = """
+import os, select, subprocess, sys
+server = subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+routes = {0: server.stdin.fileno(), server.stdout.fileno(): 1}
+while data := os.read(source := select.select(routes, [], [])[0][0], 65536):
+    os.write(routes[source], data)
+"""
 
 
 class Echo:
@@ -95,6 +103,7 @@ def measure(rounds: int, seconds: float) -> dict[str, float]:
         clients = {}
         for name, command, tool in (
             ("direct", SERVER, "echo"),
+            ("relay", [sys.executable, "-c", RELAY, *SERVER], "echo"),
             ("skillsyncd", [PROGRAM, "mcp"], "ev_echo"),
             ("fastmcp", [str(CACHE / "venv/bin/python"), "-c", PROXY, *SERVER], "echo"),
         ):
@@ -102,9 +111,10 @@ def measure(rounds: int, seconds: float) -> dict[str, float]:
             stack.enter_context(clients[name].process)
             clients[name].median_us(WARM_UP_SECONDS)
         samples = [{name: each.median_us(seconds) for name, each in clients.items()} for _ in range(rounds)]
-    direct, ours, proxy = (statistics.median(each[name] for each in samples) for name in clients)
+    direct, relay, ours, proxy = (statistics.median(each[name] for each in samples) for name in clients)
     return {
         "direct_us": direct,
+        "bare_relay_us": relay,
         "skillsyncd_us": ours,
         "fastmcp_us": proxy,
         "times_direct": ours / direct,

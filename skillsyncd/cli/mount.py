@@ -3,20 +3,14 @@
 import argparse
 import os
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from skillsyncd.cli.commands import Run
-from skillsyncd.cli.terminal import add_json, ask, ask_secret, confirm, need_terminal, print_json, print_table
+from skillsyncd.cli.terminal import add_json, ask, confirm, need_terminal, print_json, print_table
 from skillsyncd.control.client import Control
 from skillsyncd.control.mounts import AcceptMount, ListSources, RefreshSource, ReviewMount, Unmount
 from skillsyncd.control.skills import Grant, ListSkills, ProposeGrant, SetSecret, SkillInfo
-from skillsyncd.records.access import Access
 from skillsyncd.records.display import one_line, visible
 from skillsyncd.records.failures import Refused
-
-if TYPE_CHECKING:
-    from skillsyncd.cli.mounting.draft import Draft
 
 _USAGE = """%(prog)s NAME [options] -- COMMAND...
        %(prog)s NAME --url URL [--token | --oauth]
@@ -69,14 +63,15 @@ def mount(parser: argparse.ArgumentParser) -> Run:
             need_terminal("mount --from")
             with Control.open() as control:
                 return 0 if move_servers(control, options.client) else 1
-        from skillsyncd.cli.mounting.draft import NAME, bring_up
+        from skillsyncd.cli.mounting.draft import NAME, bring_up, new_draft
+        from skillsyncd.cli.mounting.options import drafted
 
         if not NAME.fullmatch(options.name):
             parser.error("NAME is at most 24 letters, digits, - and _, and starts with a letter")
         with Control.open() as control:
             if options.name in ("skillsyncd", *(each.name for each in control.ask(ListSkills()))):
                 raise Refused(f"There is a skill called {options.name} already: choose another name, or unmount it.")
-            draft = _draft(options)
+            draft = drafted(options, new_draft(control, options.name, "openapi" if options.openapi else "mcp"))
             granted = sys.stdin.isatty()
             if granted and draft.request():
                 confirm(draft.terms(), "Mount it?")
@@ -118,49 +113,6 @@ def _list_operations(options: argparse.Namespace) -> int:
     else:
         print_table(header, rows, empty="It has no operations.")
     return 0
-
-
-def _draft(options: argparse.Namespace) -> "Draft":
-    from skillsyncd.cli.mounting import local, remote
-    from skillsyncd.cli.mounting.draft import Draft
-    from skillsyncd.cli.mounting.moving import header_value, is_key
-
-    access = Access(tuple(options.read), tuple(options.write), tuple(options.network))
-    draft = Draft(options.name, "openapi" if options.openapi else "mcp", access=access, timeout=options.timeout)
-    if options.command:
-        for name, _, value in (each.partition("=") for each in options.env):
-            draft.env[name] = draft.secret(name, value) if is_key(name, value) else value
-        local.draft_command(draft, options.command, Path.cwd())
-        draft.env |= {name: draft.secret(name, ask_secret(f"Value of {one_line(name)}:")) for name in options.secret}
-        return draft
-    place, key_name = "bearer", ""
-    if options.openapi:
-        document, origin = remote.load_document(options.openapi)
-        remote.draft_api(draft, document, options.operation, options.url or document.address(origin))
-        place, key_name = document.key_place()
-    elif options.oauth:
-        draft.table["url"] = remote.checked_url(options.url)
-        value, hosts = remote.sign_in(options.url)
-        draft.table["oauth"] = draft.secret("oauth", value)[2:-1]
-        draft.access |= hosts
-    else:
-        remote.draft_url(draft, options.url)
-    token = draft.secret("token", ask_secret(f"Key or token for {options.name}:").strip()) if options.token else ""
-    headers = {}
-    for name, _, value in (map(str.strip, each.partition(":")) for each in options.header):
-        headers[name] = (
-            value.replace("${TOKEN}", token or "${TOKEN}") if "${" in value else header_value(draft, name, value)
-        )
-    if options.user:
-        draft.table["basic"] = [options.user, token]
-    elif token and not any(token in each for each in headers.values()):
-        if place == "query":
-            draft.table["query"] = {key_name: token}
-        else:
-            headers |= {key_name: token} if place == "header" else {"Authorization": f"Bearer {token}"}
-    draft.table |= {"headers": headers} if headers else {}
-    remote.refuse_keys_in_clear(draft)
-    return draft
 
 
 def _report(control: Control, skill: SkillInfo, as_json: bool) -> int:

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 from skillsyncd.executors.interface import Deployment, Executor
 from skillsyncd.executors.workers.executor import PythonWorkers
 from skillsyncd.records.description import Description
-from skillsyncd.records.manifest import Manifest
 from skillsyncd.records.signal import Signal
 from skillsyncd.skills.loader import Kind
-from skillsyncd.skills.sources import Source
+from skillsyncd.skills.other_manifests import OTHER_MANIFESTS
 from skillsyncd.store.locations import Locations
 from skillsyncd.store.secrets import Secrets
 
@@ -17,25 +16,10 @@ if TYPE_CHECKING:
     from skillsyncd.executors.mounted.executor import Mounts
 
 
-def toml_manifest(source: Source) -> Manifest:
-    from skillsyncd.skills.skill_toml import read_skill_toml
-
-    return read_skill_toml(source, source.entry)
-
-
-def markdown_manifest(source: Source) -> Manifest:
-    from skillsyncd.skills.skill_md import read_skill_md
-
-    return read_skill_md(source)
-
-
 class OtherKinds:
     def __init__(self, workers: PythonWorkers, secrets: Secrets, locations: Locations) -> None:
         self.revised: Signal[tuple[Deployment, Description]] = Signal()
-        self.kinds = {
-            "SKILL.md": Kind(markdown_manifest, self._executor),
-            "skill.toml": Kind(toml_manifest, self._executor),
-        }
+        self.kinds = {marker: Kind(read, self._executor) for marker, read in OTHER_MANIFESTS.items()}
         self._workers = workers
         self._secrets = secrets
         self._locations = locations

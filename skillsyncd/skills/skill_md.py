@@ -78,7 +78,7 @@ def _guide(source: Source) -> Guide:
 def _mended(name: str, content: bytes, others: dict[str, bytes], path: str) -> SkillDefinition:
     """Published skills bend the specification in small ways, and a strict client would then refuse the whole list."""
     try:
-        text = content.decode("utf-8-sig").replace("\r\n", "\n")
+        text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise LoadError(Problem("it is not UTF-8: save it with that encoding", path)) from None
     found = _FRONTMATTER.match(text)
@@ -108,14 +108,16 @@ def _fields(block: str, path: str, first_line: int) -> dict[str, Any]:
         sentence = msgspec.json.encode(" ".join(found[2].split())).decode()
         return f"{found[1]}: {sentence}" + "\n" * found[2].count("\n")
 
-    block = _SENTENCE.sub(quoted, block)  # people write a sentence, with colons in it, and no quotes
+    block = _SENTENCE.sub(quoted, block.replace("\xa0", " "))  # people write a sentence with colons, and no quotes
     try:
         if any(isinstance(each, yaml.AliasEvent) for each in yaml.parse(block, yaml.BaseLoader)):
             raise LoadError(Problem("the frontmatter cannot use YAML aliases: write the values out", path, first_line))
         fields = yaml.load(block, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        message = f"the frontmatter is not valid YAML: {getattr(error, 'problem', None) or error}"
+        message = (
+            f"the frontmatter is not valid YAML: {getattr(error, 'problem', None) or ' '.join(str(error).split())}"
+        )
         raise LoadError(Problem(message, path, first_line + (mark.line if mark else 0))) from None
     return fields if isinstance(fields, dict) else {}
 

@@ -9,6 +9,7 @@ from skillsyncd.cli.mounting.remote import draft_url
 from skillsyncd.executors.mounted.packages import package_of
 from skillsyncd.records.failures import Failure
 from tests.support.parts.mcp_servers import SCRIPTED_SERVER, tool
+from tests.support.waiting import until
 
 KEY = "sk-4f9a8b7c6d5e4f3a2b1c"
 
@@ -23,6 +24,7 @@ def test_a_client_s_servers_move_in_and_those_that_cannot_stay(keyring_installat
         "My Notes": good | {"env": {"API_KEY": KEY, "REGION": "eu-west-1"}},
         "dead": {"command": "false", "env": {"API_KEY": KEY}},
         "unwanted": good,
+        "exposed": good | {"args": ["--api-key", KEY]},
         "prompted": good | {"env": {"API_KEY": "${input:key}"}},
     }
     (settings := home / ".cursor" / "mcp.json").parent.mkdir()
@@ -32,7 +34,7 @@ def test_a_client_s_servers_move_in_and_those_that_cannot_stay(keyring_installat
     done = installation.terminal("mount", "--from", "cursor", answer="y\ny\nn")
 
     assert done.returncode == 1 and KEY not in done.stdout
-    assert set(json.loads(settings.read_text())["mcpServers"]) == {"dead", "unwanted", "prompted", "skillsyncd"}
+    assert set(json.loads(settings.read_text())["mcpServers"]) == {*servers, "skillsyncd"} - {"My Notes"}
     assert [each["name"] for each in installation.json("mounts")] == ["my-notes"]
     assert [each["name"] for each in installation.json("secret", "list") if each["is_set"]] == ["MY_NOTES_API_KEY"]
     assert KEY not in (installation.skills / "my-notes" / "skill.toml").read_text()
@@ -56,6 +58,20 @@ def test_a_client_s_servers_move_in_and_those_that_cannot_stay(keyring_installat
 )
 def test_keys_are_told_from_settings(name, value, expected):
     assert is_key(name, value) is expected
+
+
+@pytest.mark.real_parts
+def test_a_mount_never_overwrites_a_secret_and_can_name_one(keyring_installation, tmp_path):
+    installation = keyring_installation
+    (tmp_path / "tools.json").write_text(json.dumps([tool("work")]))
+    installation.cli("secret", "set", "S_KEY", input="the first value")
+    options = ["--secret", "KEY", "--env", "OLD=is ${S_KEY}", "--", sys.executable, SCRIPTED_SERVER, tmp_path]
+    installation.cli("mount", "s", *options, input="another\n")
+    assert sorted(installation.listed("s")["requested"]["secrets"]) == ["S_KEY", "S_KEY_2"]
+    installation.terminal("grant", "s")
+    until(lambda: installation.listed("s")["tools"])
+    seen = installation.client(approve=True).call("s_work").json["env"]
+    assert (seen["KEY"], seen["OLD"]) == ("[masked]", "is [masked]")
 
 
 def test_a_key_in_an_address_becomes_a_secret():

@@ -1,5 +1,6 @@
 """A mount that is not written yet, and bringing it to life."""
 
+import itertools
 import os
 import re
 import shutil
@@ -12,13 +13,14 @@ import tomlkit
 
 from skillsyncd.control.client import Control
 from skillsyncd.control.mounts import RefreshSource, Unmount
-from skillsyncd.control.skills import DeleteSecret, ListSkills, SetSecret, SkillInfo
+from skillsyncd.control.skills import DeleteSecret, ListSecrets, ListSkills, SetSecret, SkillInfo
 from skillsyncd.executors.sandbox.plan import exclusions, refusal
 from skillsyncd.records.access import Access
 from skillsyncd.records.description import LoadError
 from skillsyncd.records.display import one_line
 from skillsyncd.records.failures import Refused
 from skillsyncd.records.manifest import CONTAINER_WISH, GrantRequest, Manifest
+from skillsyncd.records.sources import DATA_VARIABLE, PLACEHOLDER
 from skillsyncd.skills.skill_toml import read_skill_toml
 from skillsyncd.skills.sources import Source
 from skillsyncd.store.locations import Locations
@@ -31,6 +33,8 @@ class Draft:
     name: str
     kind: str
     """The table of skill.toml that `table` is."""
+    taken: frozenset[str] = frozenset()
+    """The secrets that the keyring has already, none of which may be overwritten."""
     table: dict[str, Any] = field(default_factory=dict)
     access: Access = field(default_factory=Access)
     env: dict[str, str] = field(default_factory=dict)
@@ -41,13 +45,17 @@ class Draft:
 
     def secret(self, label: str, value: str) -> str:
         """What stands for it in skill.toml. Its name starts with the mount's, so that two servers' keys never clash."""
-        name = re.sub(r"\W", "_", f"{self.name}_{label}".upper(), flags=re.ASCII)
+        stem = re.sub(r"\W", "_", f"{self.name}_{label}".upper(), flags=re.ASCII)
+        names = (f"{stem}_{number}" if number > 1 else stem for number in itertools.count(1))
+        name = next(each for each in names if each not in self.taken and each not in self.values)
         self.values[name] = value
         self.access |= Access(secrets=(name,))
         return f"${{{name}}}"
 
     def files(self) -> dict[str, bytes]:
         requests: dict[str, Any] = {key: list(getattr(self.access, key)) for key in ("read", "write", "secrets")}
+        named = PLACEHOLDER.findall(tomlkit.dumps({**self.table, "command": "", "env": self.env}))
+        requests["secrets"] += sorted(set(named) - {DATA_VARIABLE, *self.access.secrets})
         requests["network"] = self.access.network == ("*",) or list(self.access.network)
         content = {**requests, "timeout": self.timeout, self.kind: self.table, "env": self.env}
         text = tomlkit.dumps({key: each for key, each in content.items() if each})
@@ -76,6 +84,10 @@ class Draft:
         lines = [f"{self.name}: {target}", "It may then:" if wishes else "It gets no files, network or secrets."]
         lines += (*(f"  - {wish}" for wish in wishes), *exclusions(request.access, Locations.find()))
         return "\n".join(map(one_line, lines))
+
+
+def new_draft(control: Control, name: str, kind: str) -> Draft:
+    return Draft(name, kind, frozenset(each.name for each in control.ask(ListSecrets())))
 
 
 def bring_up(control: Control, draft: Draft, *, granted: bool, keep_if_broken: bool) -> SkillInfo:

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from skillsyncd.authoring.hosts import ANY_PUBLIC_HOST
-from skillsyncd.cli.mounting.draft import Draft, bring_up
+from skillsyncd.cli.mounting.draft import Draft, bring_up, new_draft
 from skillsyncd.cli.mounting.local import MEMORY_VARIABLE, draft_command, is_memory_server, need_host
 from skillsyncd.cli.mounting.remote import draft_url, refuse_keys_in_clear
 from skillsyncd.cli.terminal import ask
@@ -19,12 +19,19 @@ from skillsyncd.records.failures import Refused
 
 _KEY_NAME = re.compile(r"key|token|secret|pass|auth|cred|cookie|session|(?<![a-z])(?:pat|pwd|dsn|pin)(?![a-z])", re.I)
 _PLAIN = re.compile(r"true|false|[01]|(?:/|~/|\./)[^+=]*", re.IGNORECASE)
+_KEY_ARGUMENT = re.compile(
+    r"://[^/\s]*:[^/\s]*@|bearer \S| -[\w-]*(?:key|token|secret|password) [^-]|(?:key|token|secret|password)=", re.I
+)
 _RANDOM = re.compile(r"(?=[\w+/=-]*\d)(?=[\w+/=-]*[A-Za-z])[\w+/=-]{20,}")
 
 
 def is_key(name: str, value: str) -> bool:
     """Secrets are masked in results, so a setting such as a region or a folder must not be taken for one."""
-    if not value or (_PLAIN.fullmatch(value) and (len(value) < 6 or Path(value).expanduser().parent.is_dir())):
+    if (
+        not value
+        or "${" in value
+        or (_PLAIN.fullmatch(value) and (len(value) < 6 or Path(value).expanduser().parent.is_dir()))
+    ):
         return False
     if "://" in value:
         return bool(re.search(r"://[^/]*@|\?.*=", value) or _RANDOM.search(urlsplit(value).path))
@@ -39,7 +46,7 @@ def move_servers(control: Control, client: str) -> bool:
         print(f"{one_line(client)} has no other servers.")
     for server in servers.values():
         try:
-            draft = _draft(server, _free_name(control, server.name))
+            draft = _drafted(server, new_draft(control, _free_name(control, server.name), "mcp"))
             if not _agreed(draft):
                 continue
             mounted = bring_up(control, draft, granted=True, keep_if_broken=False)
@@ -62,8 +69,7 @@ def _free_name(control: Control, wanted: str) -> str:
     return next(each for each in (name, *(f"{name}{n}" for n in range(2, len(taken) + 3))) if each not in taken)
 
 
-def _draft(server: Server, name: str) -> Draft:
-    draft = Draft(name, "mcp")
+def _drafted(server: Server, draft: Draft) -> Draft:
     command = [server.command or "", *server.args]
     if not server.enabled:
         raise Refused("It is switched off there.")
@@ -71,6 +77,8 @@ def _draft(server: Server, name: str) -> Draft:
         if found := re.search(r"\$\{[^}]*\}|^\$[A-Z_]+$", text):
             raise Refused(f"Only the client can fill in its {found[0]}: mount it by hand, with --secret or --token.")
     if server.command:
+        if _KEY_ARGUMENT.search(" ".join(command)):
+            raise Refused("It has a key on its command line, which other programs can read: move that to its `env`.")
         if is_memory_server(command) and MEMORY_VARIABLE not in server.env:
             raise Refused(f"What it remembers is inside its package: move that file, and name it in {MEMORY_VARIABLE}.")
         for key, value in server.env.items():

@@ -42,7 +42,8 @@ def draft_url(draft: Draft, url: str) -> None:
 
 def refuse_keys_in_clear(draft: Draft) -> None:
     address = urlsplit(draft.table.get("url", ""))
-    if address.scheme == "http" and draft.access.secrets and covers_host((ANY_PUBLIC_HOST,), address.hostname or ""):
+    public = covers_host((ANY_PUBLIC_HOST,), address.hostname or "")
+    if address.scheme == "http" and public and draft.request().access.secrets:
         raise Refused(f"Its key would travel to {address.hostname} unencrypted: use an https:// address.")
 
 

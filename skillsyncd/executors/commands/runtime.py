@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shlex
 import socket
 import subprocess
@@ -105,6 +106,9 @@ class Commands:
             said = "\n".join(each.strip()[-_QUOTED:] for each in (output, errors) if each.strip())
             if refusal:
                 raise ToolError(refusal, code="permission_denied")
+            if missing := re.search(r"ModuleNotFoundError: No module named '(\w+)", errors):
+                advice = f"the user can add its package to `dependencies` in {self._start.name}/skill.toml"
+                raise ToolError(f"The Python module {missing[1]} is not installed: {advice}.")
             raise ToolError(said or f"The command failed with status {status}, and said nothing.")
         return output, errors
 

@@ -16,6 +16,7 @@ _DEPTHS = (6, 4, 3, 2, 1, 0)
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _BOUNDS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
 _SET_BY_THE_CLIENT = {"accept", "content-type", "content-length", "authorization", "host", "cookie"}
+_KEY_NAMES = ("token", "access_token", "api_key")
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|", "ssv": " ", "pipes": "|", "tsv": "\t"}
 
 
@@ -48,6 +49,8 @@ def endpoint(document: Document, operation: Operation, name: str, configured: se
         for each in (*listed(operation.shared_parameters), *listed(operation.details.get("parameters")))
     ]
     by_place = {(str(each.get("in")), str(each.get("name"))): each for each in declared}
+    if "authorization" in configured:  # some documents also list the key as a parameter, which no model has
+        by_place = {key: each for key, each in by_place.items() if not _is_key(each)}
     for variable in re.findall(r"\{([^{}]+)\}", operation.path):
         by_place.setdefault(("path", variable), {"type": "string"})
     parameters: dict[str, Parameter] = {}
@@ -84,6 +87,10 @@ def endpoint(document: Document, operation: Operation, name: str, configured: se
     encodings = mapping(mapping(content.get(media_type)).get("encoding")).items()
     bracketed = frozenset(field for field, each in encodings if mapping(each).get("style") == "deepObject")
     return Endpoint(operation, spec, parameters, media_type, bracketed)
+
+
+def _is_key(declared: Json) -> bool:
+    return declared.get("name") in _KEY_NAMES and bool(declared.get("required")) and declared.get("in") != "path"
 
 
 def _parameter(name: str, place: str, declared: Json, *, as_json: bool, swagger: bool) -> Parameter:

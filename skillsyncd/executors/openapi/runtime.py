@@ -72,6 +72,7 @@ class WebApi:
     def _endpoint(self, name: str) -> Endpoint:
         if name not in self._endpoints:
             configured = {each.lower() for each in (*self._table.headers, *self._table.query)}
+            configured |= {"authorization"} if self._table.basic else set()
             self._endpoints[name] = endpoint(self._document, self._operations[name], name, configured)
         return self._endpoints[name]
 

@@ -76,6 +76,7 @@ def test_a_script_asks_first_and_reaches_only_granted_folders(shared):
         "---\nname: x\ndescription: Notes: add one\n---\nBody",
         "\ufeff---\nname: x\ndescription: 'Notes: add one'\n---\nBody",
         "--- \r\nname: x\r\ndescription: Notes:\r\n  add one\r\n--- \r\nBody",
+        "---\rname: x\rdescription:\xa0Notes: add one\r---\rBody",
         "\n---\ndescription: >\n  Notes: add one\n---\nBody",
     ],
 )
@@ -109,3 +110,10 @@ def test_a_script_s_declared_packages_are_installed_for_it(shared):
     script = '# /// script\n# dependencies = ["tabulate==0.9.0"]\n# ///\nimport tabulate\nprint(tabulate.__version__)'
     folder_skill(shared, "tables", {"SKILL.md": GUIDE, "scripts/a.py": script})
     assert shared.client(approve=True).call("tables_run", script="scripts/a.py").text == "0.9.0\n"
+
+
+def test_an_undeclared_package_is_named_with_its_fix(shared):
+    folder_skill(shared, "bare", {"SKILL.md": GUIDE, "scripts/a.py": "import no_such_module"})
+    assert (
+        "`dependencies` in bare/skill.toml" in shared.client(approve=True).call("bare_run", script="scripts/a.py").text
+    )

@@ -100,12 +100,15 @@ def test_swagger_2(shared_installation, api, tmp_path):
     ids = {"name": "ids", "in": "query", "type": "array", "items": {"type": "integer"}}
     body = {"name": "pet", "in": "body", "schema": {"$ref": "#/definitions/Pet"}}
     document = {
-        "swagger": "2.0", "host": api.url.removeprefix("http://"), "basePath": "/v2", "schemes": ["http"],
-        "paths": {"/pets": {"post": {"parameters": [ids, body]}}},
+        "swagger": "2.0",
+        "host": api.url.removeprefix("http://"),
+        "basePath": "/v2",
+        "schemes": ["http"],
+        "paths": {"/pets": {"post": {"parameters": [ids, body, {"name": "token", "in": "query", "required": True}]}}},
         "definitions": {"Pet": {"properties": {"age": {"type": "integer"}}}},
     }
     (path := tmp_path / "pets.json").write_text(json.dumps(document), "utf-8-sig")
-    mount(shared_installation, "old", "--openapi", path)
+    mount(shared_installation, "old", "--openapi", path, "--header", "Authorization: 1")
     seen = shared_installation.client(approve=True).call("old_post_pets", ids=[1, 2], body={"age": "3"}).json
     assert (seen["path"], seen["body"]) == ("/v2/pets?ids=1%2C2", '{"age":3}')
 
