@@ -18,11 +18,12 @@
 # ///
 """Your home, through Home Assistant."""
 
+from collections.abc import AsyncIterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from builtin_skills._online.results import fitted
-from skillsyncd import Preview, preview, setup_check, tool, undo
+from skillsyncd import Preview, preview, setup_check, tool, trigger, undo
 
 if TYPE_CHECKING:
     from .connection import Link
@@ -161,6 +162,15 @@ async def preview_secure_control(action: SecureAction, name: str, area: str = ""
     from .plan import secure_plan
 
     return secure_plan(await _house(), name, area, Wish(action, passcode=passcode)).preview()
+
+
+@trigger
+async def home(device: str) -> AsyncIterator[dict[str, Any]]:
+    """For `@routine(home="binary_sensor.front_door")`."""
+    from .changes import state_changes
+
+    async for change in state_changes(_link(), device):
+        yield change
 
 
 @setup_check

@@ -1,4 +1,4 @@
-"""One short connection to the broker."""
+"""One connection to the broker."""
 
 import select
 import ssl
@@ -58,6 +58,10 @@ def check_topic(topic: str) -> None:
         raise ToolError("Publish to one topic, such as home/lamp/set, with no + or #.", code="invalid_arguments")
 
 
+def _plain(message: MQTTMessage) -> Message:
+    return Message(message.topic, bytes(message.payload), bool(message.retain))
+
+
 class Broker:
     def __init__(self, protocol: MQTTProtocolVersion) -> None:
         address = parse_address(setting("broker", ""), _PORTS, "mqtt://192.168.1.20:1883")
@@ -92,6 +96,22 @@ class Broker:
 
     def read(self, topic: str, wait: float) -> list[Message]:
         """The latest message of each matching topic."""
+        self._subscribe(topic)
+        self._exchange(max(wait, _PAUSE), until=lambda: bool(self._latest))
+        seen, deadline = 0, time.monotonic() + _SECONDS
+        while seen < len(self._latest) < _MAX_TOPICS and time.monotonic() < deadline:
+            seen = len(self._latest)
+            self._exchange(_PAUSE, until=lambda: len(self._latest) >= _MAX_TOPICS)
+        return sorted(self._latest.values(), key=lambda message: message.topic)
+
+    def follow(self, topic: str, heard: Callable[[Message], Any], over: Callable[[], bool]) -> None:
+        self._client.on_message = lambda _client, _data, message: heard(_plain(message))
+        self._subscribe(topic)
+        while not over():
+            self._exchange(self._client.keepalive / 3, until=over)
+            self._client.loop_misc()  # pings, and closes a connection that has died unnoticed
+
+    def _subscribe(self, topic: str) -> None:
         try:
             self._client.subscribe(topic)
         except ValueError as error:
@@ -100,12 +120,6 @@ class Broker:
                 code="invalid_arguments",
             ) from error
         self._require(self._answer(), f"reading {topic}")
-        self._exchange(max(wait, _PAUSE), until=lambda: bool(self._latest))
-        seen, deadline = 0, time.monotonic() + _SECONDS
-        while seen < len(self._latest) < _MAX_TOPICS and time.monotonic() < deadline:
-            seen = len(self._latest)
-            self._exchange(_PAUSE, until=lambda: len(self._latest) >= _MAX_TOPICS)
-        return sorted(self._latest.values(), key=lambda message: message.topic)
 
     def retained(self, topic: str) -> bytes:
         """Empty if there is none, which is also how one is cleared."""
@@ -126,7 +140,7 @@ class Broker:
         return answer != "No matching subscribers"
 
     def _keep(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
-        self._latest[message.topic] = Message(message.topic, bytes(message.payload), bool(message.retain))
+        self._latest[message.topic] = _plain(message)
         if message.retain:
             self._retained[message.topic] = bytes(message.payload)
 

@@ -25,10 +25,11 @@
 """Read and publish MQTT topics."""
 
 import base64
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, Any
 
 from builtin_skills._online.results import ROOM, fitted, one_line
-from skillsyncd import Preview, ToolError, preview, save_undo, setup_check, tool, undo
+from skillsyncd import Preview, ToolError, preview, save_undo, setup_check, tool, trigger, undo
 
 if TYPE_CHECKING:
     from .broker import Message
@@ -93,6 +94,15 @@ def restore_retained(state: dict[str, str]) -> str:
             raise ToolError(f"The retained message of {topic} has changed since, so it was left alone.")
         broker.publish(topic, base64.b64decode(state["before"]), retain=True)
     return f"The retained message of {topic} is as it was."
+
+
+@trigger
+async def mqtt(topic: str) -> AsyncIterator[dict[str, Any]]:
+    """For `@routine(mqtt="home/+/button")`."""
+    from .messages import messages_on
+
+    async for message in messages_on(topic):
+        yield message
 
 
 @setup_check

@@ -1,0 +1,1 @@
+"""What runs by itself: on a schedule, or when something happens."""

@@ -1,0 +1,53 @@
+"""Asking for a skill's triggers. Nothing calls a routine, so no call would ever ask on its behalf."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+from msgspec.structs import replace
+
+from skillsyncd.calls.asking import grant_question
+from skillsyncd.calls.call import Call, Caller
+from skillsyncd.calls.questions import Expired
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.manifest import GrantRequest
+from skillsyncd.records.questions import Answer, Question
+from skillsyncd.routines.on_demand import Routines
+from skillsyncd.skills.served import Tool
+from skillsyncd.store import grants
+
+_AT_ONCE = 10
+
+
+class Consent:
+    """A request is put once in a daemon's life, and again whenever its skill is saved."""
+
+    def __init__(self, parts: Routines) -> None:
+        self._parts = parts
+        self._asking: dict[str, tuple[tuple[str, GrantRequest], asyncio.Task[None]]] = {}
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+
+    def update(self, routines: list[Tool]) -> None:
+        wanting = {each.skill.name: each for each in reversed(routines) if each.skill.wants.access.triggers}
+        requests = {name: (each.skill.label, each.skill.wants) for name, each in wanting.items()}
+        for name in [name for name, (request, _) in self._asking.items() if requests.get(name) != request]:
+            self._asking.pop(name)[1].cancel()
+        for name in wanting.keys() - self._asking.keys():
+            self._asking[name] = requests[name], self._parts.tasks.start(self._ask(wanting[name]))
+
+    async def _ask(self, routine: Tool) -> None:
+        parts, skill = self._parts, routine.skill
+        async with self._turns:
+            call = Call(Caller(f"routine:{skill.name}.{routine.name}"), routine.name, {})
+            call.id = parts.audit.next_id()
+            question = grant_question(call, routine, skill.wants, parts.locations)
+            question = replace(question, title=f"The skill {skill.name} asks to run routines by itself")
+            with suppress(Expired):
+                await parts.questions.open(question, partial(self._act, question, skill.wants))
+
+    def _act(self, question: Question, request: GrantRequest, answer: Answer) -> None:
+        if answer.approve:
+            grants.grant(self._parts.config, question.skill, request)
+        else:
+            with suppress(Refused):  # a denial holds even if config.toml cannot be edited
+                grants.decline(self._parts.config, question.skill, request)

@@ -1,0 +1,46 @@
+"""Telling a routine that sets itself off from one that is merely busy.
+
+A file or a message does not say who caused it. One that comes while a run writes, or just after, may be that run's
+echo, and counts one deeper. Deep in such a chain the routine keeps still for a while: a stream from outside goes on
+meanwhile, which resets the count, and an echo does not.
+"""
+
+import time
+
+from skillsyncd.calls.call import Call
+
+SUSPECT_DEPTH = 10
+DEPTH_LIMIT = 13
+_ECHO_SECONDS = 2
+_LONGEST_STILLNESS = 60
+
+
+class Echoes:
+    def __init__(self) -> None:
+        self._running: dict[Call, int] = {}
+        self._last_ended: dict[int, float] = {}
+        """By depth, when a run that wrote last ended."""
+
+    def began(self, run: Call, depth: int) -> None:
+        self._running[run] = depth
+
+    def ended(self, run: Call) -> None:
+        depth = self._running.pop(run)
+        if run.wrote:
+            self._last_ended[depth] = time.monotonic()
+
+    def depth_now(self, delay: float = 0) -> int:
+        """`delay` is how long after it happened the daemon learns of such a thing."""
+        since = time.monotonic() - _ECHO_SECONDS - delay
+        recent = [depth for depth, ended in self._last_ended.items() if ended > since]
+        return 1 + max((*recent, *(depth for run, depth in self._running.items() if run.wrote)), default=-1)
+
+    def depth_of_event(self, client: str) -> int:
+        """An emitted event does say who caused it, so there is nothing to wait out."""
+        depth = next((depth + 1 for run, depth in self._running.items() if run.caller.name == client), 0)
+        return depth if depth < SUSPECT_DEPTH else DEPTH_LIMIT
+
+
+def stillness(last_run_seconds: float, delay: float) -> float:
+    """Long enough for any stream that could have passed for echoes to show itself."""
+    return min(2 * (_ECHO_SECONDS + delay + last_run_seconds), _LONGEST_STILLNESS + 2 * delay)

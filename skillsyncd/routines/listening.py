@@ -1,0 +1,103 @@
+"""Triggers that a skill provides. Each listens in that skill's own worker, under its grant and with its secrets."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from skillsyncd.calls.call import Call, Caller
+from skillsyncd.records.outcome import Invocation, Outcome
+from skillsyncd.records.routines import Emission, Trigger
+from skillsyncd.routines.on_demand import Routines
+from skillsyncd.skills.served import Skill
+
+_LONGEST_PAUSE = 60
+_STEADY_SECONDS = 15  # longer than a connection takes to fail
+_FAILURES_BEFORE_TELLING = 3
+
+
+class Listener:
+    def __init__(
+        self, trigger: Trigger, parts: Routines, fire: Callable[[dict[str, Any]], None], changed: Callable[[], None]
+    ) -> None:
+        self.problem = ""
+        self._trigger = trigger
+        self._parts = parts
+        self._fire = fire
+        self._changed = changed
+        self._failures = 0
+
+    async def listen(self) -> None:
+        """Until cancelled."""
+        swapped = asyncio.Event()
+        stop = self._parts.registry.changed.connect(lambda _: swapped.set())
+        try:
+            while True:
+                skill = self._provider()
+                if obstacle := self._obstacle(skill):
+                    if not self._parts.registry.loading:
+                        self._report(obstacle, tell=obstacle != self.problem)
+                    swapped.clear()
+                    await swapped.wait()
+                    continue
+                assert skill
+                if not self._failures:
+                    self._report("")
+                began = time.monotonic()
+                outcome = await self._listen_in(skill)
+                pause = began + 1 - time.monotonic()  # a reload ends it too, and should leave no gap
+                if outcome.code or outcome.needs:
+                    self._failures += 1
+                    wishes = outcome.needs and f"{skill.name} needs to {'; '.join(outcome.needs.in_words())}."
+                    self._report(
+                        skill.masker().text(wishes or outcome.text), tell=self._failures == _FAILURES_BEFORE_TELLING
+                    )
+                    pause = min(2 ** min(self._failures - 1, 10), _LONGEST_PAUSE)
+                await asyncio.sleep(max(pause, 0))
+        finally:
+            stop()
+
+    async def _listen_in(self, skill: Skill) -> Outcome:
+        assert skill.executor
+        kind, number = self._trigger.kind, self._parts.audit.next_id()
+
+        def heard(emission: Emission) -> None:
+            if (emission.skill, emission.call, emission.event) == (skill.name, number, ""):
+                self._works()
+                self._fire(skill.masker().value(emission.data))
+
+        stop = self._parts.emitted.connect(heard)
+        steady = asyncio.get_running_loop().call_later(_STEADY_SECONDS, self._works)
+        try:
+            invocation = Invocation(number, "listen", kind, {"subject": self._trigger.subject})
+            return await skill.executor.run(invocation, math.inf, Call(Caller(kind), kind, {}), write=False)
+        finally:
+            stop()
+            steady.cancel()
+
+    def _provider(self) -> Skill | None:
+        skills = self._parts.registry.snapshot.skills.values()
+        able = (each for each in skills if each.version and self._trigger.kind in each.version.description.triggers)
+        # The skill of the trigger's own name comes first, so that no other can slip events into its routines.
+        return min(able, key=lambda each: (each.name != self._trigger.kind, each.since, each.name), default=None)
+
+    def _obstacle(self, skill: Skill | None) -> str:
+        if skill is None:
+            return f"No skill provides the trigger `{self._trigger.kind}`."
+        if not skill.grant.enabled:
+            return f"The skill {skill.name} is switched off in config.toml."
+        if skill.needs_setup:
+            return f"The skill {skill.name} is not set up: run `skillsyncd setup {skill.name}`."
+        return f"The skill {skill.name} needs a permission: run `skillsyncd grant {skill.name}`." if skill.wants else ""
+
+    def _works(self) -> None:
+        self._failures = 0
+        self._report("")
+
+    def _report(self, problem: str, *, tell: bool = False) -> None:
+        if tell:
+            self._parts.tell(f"The trigger {self._trigger} is not heard", problem)
+        if problem != self.problem:
+            self.problem = problem
+            self._changed()

@@ -1,0 +1,93 @@
+"""All routines: it follows the registry, and has one alarm for whichever is due next."""
+
+import asyncio
+import difflib
+import heapq
+import itertools
+import time
+from typing import Self
+
+from skillsyncd.records.failures import Refused
+from skillsyncd.records.routines import Emission, Trigger
+from skillsyncd.routines.alarm import Alarm
+from skillsyncd.routines.consent import Consent
+from skillsyncd.routines.echoes import Echoes
+from skillsyncd.routines.memory import Memory, recall
+from skillsyncd.routines.on_demand import Routines
+from skillsyncd.routines.routine import Routine
+
+_STARTING_AT_ONCE = 4
+
+
+class Scheduler:
+    def __init__(self, parts: Routines, memories: dict[str, Memory]) -> None:
+        self.served: dict[str, Routine] = {}
+        """By name."""
+        self._parts = parts
+        self._memories = memories
+        self._known: dict[str, Routine] = {}
+        """By skill and name. One that is removed and comes back is the same, and so cannot overlap itself."""
+        self._echoes = Echoes()
+        self._consent = Consent(parts)
+        self._turns = asyncio.Semaphore(_STARTING_AT_ONCE)
+        self._alarm = Alarm(self._ring)
+        self._due: list[tuple[float, int, Routine]] = []
+        self._order = itertools.count()
+        self._unmet: set[str] = set()
+        parts.registry.changed.connect(lambda _: self._follow())
+        parts.emitted.connect(self._emitted)
+        self._follow()
+
+    @classmethod
+    async def open(cls, parts: Routines) -> Self:
+        return cls(parts, await recall(parts.audit))
+
+    def named(self, name: str) -> Routine:
+        if name not in self.served:
+            close = difflib.get_close_matches(name, self.served, 1)
+            advice = f"did you mean {close[0]}?" if close else "see `skillsyncd routines`."
+            raise Refused(f"There is no routine {name}: {advice}")
+        return self.served[name]
+
+    def _follow(self) -> None:
+        parts, snapshot = self._parts, self._parts.registry.snapshot
+        if parts.stopping:
+            return
+        tools = {f"{each.skill.name}.{each.name}": each for each in snapshot.tools.values() if each.spec.routine}
+        for key, routine in self._known.items():
+            routine.update(tools.get(key))
+        for key in tools.keys() - self._known.keys():
+            memory = self._memories.pop(key, None) or Memory(parts.audit, key)
+            self._known[key] = Routine(tools[key], memory, parts, self._echoes, self._turns, self._wake_at)
+        self.served = {tool.name: self._known[key] for key, tool in tools.items()}
+        self._consent.update([each for each in tools.values() if each.skill.name not in snapshot.unmet])
+        unmet = {each.name for each in tools.values() if each.skill.name in snapshot.unmet}
+        for name in unmet ^ self._unmet:
+            parts.changed.emit(name)
+        self._unmet = unmet
+
+    def _wake_at(self, when: float, routine: Routine) -> None:
+        """An entry that no longer holds costs one needless look, and so is not removed."""
+        heapq.heappush(self._due, (when, next(self._order), routine))
+        if self._due[0][0] == when:
+            self._alarm.set(when)
+
+    def _ring(self) -> None:
+        if self._parts.stopping:
+            return
+        now = time.time()
+        while self._due and self._due[0][0] <= now:
+            heapq.heappop(self._due)[2].ring(now)
+        self._alarm.set(self._due[0][0] if self._due else None)
+
+    def _emitted(self, emission: Emission) -> None:
+        skill = self._parts.registry.snapshot.skills.get(emission.skill)
+        if not (emission.event and skill):
+            return
+        key = str(Trigger("event", f"{skill.name}.{emission.event}"))
+        if listening := [each for each in self.served.values() if key in each.armed]:
+            source = self._parts.pipeline.in_flight.get(emission.call)
+            depth = self._echoes.depth_of_event(source.caller.name) if source else self._echoes.depth_now()
+            data = skill.masker().value(emission.data)
+            for routine in listening:
+                routine.runs.owe("event", data, depth)
