@@ -25,6 +25,9 @@ from skillsyncd.store.secrets import Secrets
 def _questions(skill: Skill) -> tuple[SetupQuestion, ...]:
     if not skill.version or not skill.version.manifest.setup:
         raise Refused(f"The skill {skill.name} " + ("needs no setting up." if skill.version else "has not loaded."))
+    if skill.grant.pool:
+        advice = f"put the answers in [skills.{skill.name}.settings], and set its secrets on the workers' machines"
+        raise Refused(f"The skill {skill.name} runs on the pool {skill.grant.pool}: {advice}.")
     return skill.version.manifest.setup
 
 
