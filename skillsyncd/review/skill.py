@@ -10,6 +10,7 @@ from skillsyncd.review import dependencies, hazards, interface, labels, leaks, p
 from skillsyncd.review.findings import Finding, Review
 from skillsyncd.review.module import Module
 from skillsyncd.skills.manifest import python_manifest
+from skillsyncd.skills.other_manifests import OTHER_MANIFESTS
 from skillsyncd.skills.sources import Source, read_source, skill_name
 
 MODULE_LIMIT = 1024 * 1024
@@ -20,9 +21,7 @@ _TEST = re.compile(r"(.*/)?(test_[^/]*|conftest)\.py")
 def review(path: Path, *, audit: bool = True, progress: Callable[[str], None] = lambda step: None) -> Review:
     """`path` is a Python file, or a skill's folder. The audit of dependencies needs the network, and blocks."""
     try:
-        # Any file that is not Python may be the main file of another kind of skill.
-        others = sorted(each.name for each in path.glob("[!.]*") if each.is_file() and each.suffix.lower() != ".py")
-        source = read_source(path, ("skill.py", *others))
+        source = read_source(path, ("skill.py", *OTHER_MANIFESTS))
     except LoadError as error:
         return Review(skill_name(path.name) or path.name, str(path), (_unreadable(error),))
     return review_source(source, audit=audit, progress=progress)
@@ -37,12 +36,15 @@ def review_source(source: Source, *, audit: bool = True, progress: Callable[[str
         if source.marker == "skill.py":
             manifest = python_manifest(source)
         else:
-            unchecked.append("It has no skill.py, so its tools, permissions and dependencies were not checked.")
+            manifest = OTHER_MANIFESTS[source.marker](source)
+            unchecked.append("It has no skill.py, so what its tools do and need was not checked.")
     except LoadError as error:
         findings.append(_unreadable(error))
         unchecked.append("Permissions and dependencies were not checked, as the header cannot be read.")
     try:
-        findings += _read_through(source, modules, manifest, complete=not (findings or unchecked))
+        findings += _read_through(
+            source, modules, None if unchecked else manifest, complete=not (findings or unchecked)
+        )
     except RecursionError:
         findings.append(Finding("unreadable", "error", str(source.path), 1, "It is nested too deeply.", _MEND))
     if manifest and manifest.dependencies:

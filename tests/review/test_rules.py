@@ -146,7 +146,7 @@ def test_what_setup_asks_for_counts_as_requested(found):
 
 
 def test_of_another_kind_of_skill_the_scripts_are_reviewed_and_the_rest_is_said_to_be_unchecked(tmp_path):
-    (tmp_path / "SKILL.md").write_text("Not Python!")
+    (tmp_path / "SKILL.md").write_text("---\ndescription: Not Python!\n---\n")
     (tmp_path / "script.py").write_text("eval(input())")
     result = review(tmp_path)
     assert (rules(result.findings), len(result.unchecked)) == (["eval"], 1)

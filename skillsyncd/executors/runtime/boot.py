@@ -26,12 +26,13 @@ def boot(main: socket.socket, side: socket.socket) -> None:
     if not line:
         os._exit(0)
     start = _decode_start(line)
-    os.environ.update(start.environment)
-    if sys.platform != "win32":
-        time.tzset()
     os.chdir(start.data)
     if start.confinement:
         confine(start.confinement, socket.socket(fileno=descriptors[0]))
+    # Only now: a manifest sets some of these, and could steer which libraries the sandbox itself is built from.
+    os.environ.update(start.environment)
+    if sys.platform != "win32":
+        time.tzset()
     if start.command:
         os.dup2(main.fileno(), 0)
         os.dup2(main.fileno(), 1)
