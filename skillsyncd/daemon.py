@@ -33,6 +33,7 @@ from skillsyncd.executors.workers.processes import Processes
 from skillsyncd.library.creating import create_skill
 from skillsyncd.library.shelf import Shelf
 from skillsyncd.records.signal import Signal
+from skillsyncd.routines.on_demand import Routines
 from skillsyncd.serve.control.activity import ActivityFeed
 from skillsyncd.serve.control.answers import serve_answers
 from skillsyncd.serve.control.calls import serve_calls
@@ -41,6 +42,7 @@ from skillsyncd.serve.control.http import serve_http
 from skillsyncd.serve.control.library import serve_library
 from skillsyncd.serve.control.log import serve_log
 from skillsyncd.serve.control.mounts import serve_mounts
+from skillsyncd.serve.control.routines import serve_routines
 from skillsyncd.serve.control.secrets import serve_secrets
 from skillsyncd.serve.control.server import ControlServer
 from skillsyncd.serve.control.setup import serve_setup
@@ -184,6 +186,10 @@ async def _serve(locations: Locations, listener: int) -> None:
             ),
             stop=stop,
         )
+        routines = Routines(
+            pipeline, registry, questions, audit, config, locations, watcher, workers.emitted, desktop.tell
+        )
+        serve_routines(control, routines)
         serve_skills(control, registry, config, locations)
         serve_mounts(control, registry, loader, config, locations)
         serve_secrets(control, secrets, registry)
@@ -200,11 +206,13 @@ async def _serve(locations: Locations, listener: int) -> None:
         for part in (tracing, pools, processes, dependencies, others, loader, desktop, background):
             closing.push_async_callback(part.close)
         closing.callback(watcher.close)
+        closing.push_async_callback(routines.close)
         keep_loaded(locations, config, loader, watcher)
         # If the installation is deleted, no client could reach this daemon, and a second one could start.
         watcher.watch("lock", [locations.run / "lock"], lambda _: None if _holds_lock(locations) else stop())
         await jobs.restore(registry.snapshot.tools)
         await http.follow_settings()
+        routines.start()
         entrance.open()
         loop.call_later(0.01, processes.prepare)
         background.start(keep_within_limits(locations, config, audit))
@@ -215,6 +223,7 @@ async def _serve(locations: Locations, listener: int) -> None:
         entrance.stop_accepting()
         if _holds_lock(locations):
             native.unlisten(str(locations.run))
+        routines.stopping = True
         await jobs.close()
         await asyncio.sleep(0.005)  # the last writes' results go out
         await http.close()

@@ -27,6 +27,7 @@ COMMANDS = {
     "worker": ("worker", "run the skills of a daemon elsewhere on this machine"),
     "list": ("skills", "list the skills, their state and their tools"),
     "call": ("call", "call a tool, as any client would"),
+    "routines": ("routines", "list the routines, see their history, run one now or pause it"),
     "pending": ("answers", "list the calls that wait for you"),
     "approve": ("answers", "approve a waiting call"),
     "deny": ("answers", "deny a waiting call"),

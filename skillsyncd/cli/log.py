@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import datetime
@@ -65,7 +66,7 @@ def log(parser: argparse.ArgumentParser) -> Run:
                 print_json([as_data(call) for call in _newest_first(control, wanted, limit or 50)])
             else:
                 empty = "No calls yet." if wanted == LogFilter() else "No call matches."
-                print_table(_HEADER, map(_row, _newest_first(control, wanted, limit or 50)), empty=empty)
+                print_table(_HEADER, _tree(list(_newest_first(control, wanted, limit or 50))), empty=empty)
 
     return run
 
@@ -142,7 +143,25 @@ def _text_lines(stream: TextIO) -> Write:
     return lambda call: line(_row(call))
 
 
-def _row(call: LoggedCall) -> tuple[object, ...]:
+def _tree(calls: list[LoggedCall]) -> Iterator[tuple[object, ...]]:
+    """Under each call are those that it made, in the order that it made them."""
+    shown = {call.id for call in calls}
+    children: defaultdict[int, list[LoggedCall]] = defaultdict(list)
+    for call in reversed(calls):
+        children[call.parent].append(call)
+
+    def branch(call: LoggedCall, depth: int) -> Iterator[tuple[object, ...]]:
+        yield _row(call, depth)
+        for child in children[call.id]:
+            yield from branch(child, depth + 1)
+
+    for call in calls:
+        if call.parent not in shown:
+            yield from branch(call, 0)
+
+
+def _row(call: LoggedCall, depth: int = 0) -> tuple[object, ...]:
     moment = datetime.fromtimestamp(call.time).strftime("%m-%d %H:%M:%S")
     arguments = as_json(call.arguments, indent=None)
-    return call.id, moment, call.client, call.tool, call.status, f"{call.duration_ms:.1f}", arguments
+    tool = f"{'  ' * (depth - 1)}└ {call.tool}" if call.parent else call.tool
+    return call.id, moment, call.client, tool, call.status, f"{call.duration_ms:.1f}", arguments
