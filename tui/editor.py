@@ -8,9 +8,19 @@ from pathlib import Path
 
 from textual.app import App, SuspendNotSupported
 
+from skillsyncd.control.skills import SkillInfo
+from skillsyncd.records.access import real_path
 from skillsyncd.records.failures import Refused
 
 _TAKE_A_LINE = {"vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak"}
+
+
+def place_to_edit(skill: SkillInfo) -> tuple[str, int]:
+    """The line that is at fault, if one is. That is the skill's own word, so it counts only inside the skill."""
+    problem, entry = skill.problem, os.path.join(skill.path, "skill.py")
+    if problem and os.path.isfile(problem.file) and real_path(problem.file).is_relative_to(real_path(skill.path)):
+        return os.path.abspath(problem.file), problem.line
+    return entry if os.path.isfile(entry) else skill.path, 0
 
 
 def edit(app: App[object], path: str, line: int = 0) -> None:

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T]):
+    AUTO_FOCUS = "*"
     BINDINGS = [Binding("escape", "close", "close")]
 
     def __init__(self, title: str) -> None:

@@ -6,7 +6,7 @@ import os
 from textual.dom import DOMNode
 from textual.suggester import Suggester
 
-from skillsyncd.control.skills import GetSetup, Grant, ProposeGrant, RunSetup
+from skillsyncd.control.skills import GetSetup, Grant, ProposeGrant, Revoke, RunSetup, SkillInfo
 from skillsyncd.records.access import Access
 from skillsyncd.records.failures import Refused
 from tui.attempts import say
@@ -52,6 +52,14 @@ async def grant(node: DOMNode, link: Link, skill: str, access: Access | None = N
         await link.ask(Grant(skill, proposal.request))
         say(node, "Granted, and written to config.toml.")
     return agreed
+
+
+async def revoke(node: DOMNode, link: Link, skill: SkillInfo) -> None:
+    losses = "".join(f"\n  - {each}" for each in skill.granted.in_words())
+    text = f"Its standing answers end, and it may no longer:{losses}"
+    if await confirmed(node, f"Revoke the grant of {skill.name}?", text):
+        await link.ask(Revoke(skill.name))
+        say(node, f"{skill.name} has no grant now.")
 
 
 def _more_for(node: DOMNode, link: Link, skill: str) -> Form:

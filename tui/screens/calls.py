@@ -8,12 +8,12 @@ from textual.containers import Container
 from textual.widgets import Input
 
 from skillsyncd.control.calls import CancelCall, DescribeUndo, Undo
+from skillsyncd.control.history import CompareCalls, PrepareReplay
 from skillsyncd.control.protocol import Event
 from skillsyncd.records.display import as_json
-from skillsyncd.records.failures import Refused
 from skillsyncd.records.log import LoggedCall
 from tui.attempts import attempt, say
-from tui.dialogs.asking import call_and_ask
+from tui.dialogs.asking import CLIENT, call_and_ask
 from tui.dialogs.confirm import Notice, confirmed
 from tui.link import Link
 from tui.screens.pane import Pane
@@ -108,10 +108,13 @@ class Calls(Pane):
     @attempt
     async def action_replay(self) -> None:
         if call := self._call:
-            if call.altered:
-                raise Refused(f"Call {call.id} cannot be replayed: its arguments are masked or cut in the log.")
-            reply = await call_and_ask(self, self.link, call.tool, call.arguments)
-            self.app.push_screen(Notice(f"Call {call.id} again, as call {reply.id}", replay_lines(call, reply.outcome)))
+            again = await self.link.ask(PrepareReplay(call.id, CLIENT))
+            reply = await call_and_ask(self, self.link, again.name, again.arguments)
+            if reply.outcome.code != "denied":
+                lines = replay_lines(await self.link.ask(CompareCalls(call.id, reply.id)), reply.outcome)
+                self.app.push_screen(Notice(f"Call {call.id} again, as call {reply.id}", lines))
+            else:
+                say(self, f"Call {call.id} was not made again. {reply.outcome.text}")
 
     @attempt
     async def action_undo(self) -> None:

@@ -1,18 +1,20 @@
 """The skills, what they may do, and their tools."""
 
-import os
-
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Vertical
 
+from skillsyncd.control.daemon import StatusChanged
+from skillsyncd.control.mounts import ListSources, RefreshSource, SourceInfo
 from skillsyncd.control.protocol import Event
-from skillsyncd.control.skills import GetTool, Revoke, SetEnabled, SkillInfo, SkillsChanged
-from skillsyncd.records.access import real_path
+from skillsyncd.control.skills import GetTool, SetEnabled, SkillInfo, SkillsChanged
+from skillsyncd.control.toolkits import ListRatings, Rate, Rating
 from skillsyncd.records.failures import Refused
 from tui.attempts import attempt, fetch, say
-from tui.dialogs.confirm import confirmed
-from tui.editor import edit
+from tui.dialogs.granting import grant, revoke, set_up
+from tui.dialogs.sources import remove, review
+from tui.dialogs.versions import Versions
+from tui.editor import edit, place_to_edit
 from tui.link import Link
 from tui.palette import try_tool
 from tui.screens.pane import Pane
@@ -24,29 +26,48 @@ from tui.widgets.reader import Reader
 from tui.widgets.rows import Column, Rows
 from tui.widgets.toned import literal
 
-_SKILLS: list[Column[SkillInfo]] = [
-    Column("", lambda each: line(each.name, "strong" if each.tools else "muted"), 12, grow=1),
-    Column("", lambda each: (state_mark(each),), 13),
-    Column("", lambda each: line(each.summary, "muted"), 10, grow=6, needs=50),
-]
+_MOST_STARS = 5
 
 
 class Skills(Pane):
     BINDINGS = [
         Binding("t", "try_tool", "try", tooltip="Try a tool through a form"),
+        Binding("r", "review", "review", tooltip="Review what a mounted server has changed, or calls read-only"),
+        Binding(
+            "plus,equals_sign",
+            "rate(1)",
+            "rate",
+            key_display="+ -",
+            tooltip="Give the chosen tool a star more, or one fewer",
+        ),
+        Binding("minus", "rate(-1)", show=False),
         Binding("g", "grant", "grant", tooltip="Grant what the skill requests, or a folder or host"),
         Binding("s", "set_up", "set up", tooltip="Give the skill its address and secret"),
         Binding("x", "revoke", "revoke", tooltip="Take back the skill's grant and standing answers"),
         Binding("space", "switch", "on/off", tooltip="Enable or disable the skill"),
         Binding("e", "edit", "edit", tooltip="Open the skill in $EDITOR"),
         Binding("slash", "filter", "filter", tooltip="Filter by skill or tool"),
+        Binding("v", "versions", "versions", tooltip="Show the skill's versions, and roll back"),
+        Binding("R", "restart", "restart", tooltip="Start a mounted server afresh"),
+        Binding("D", "remove", "remove", tooltip="Remove the skill, or unmount the server"),
         Binding("escape", "back", "back", tooltip="Go back to the skills, or clear the filter"),
     ]
 
     def __init__(self, link: Link) -> None:
         super().__init__(link)
-        self._skills = Rows("Skills", _SKILLS, lambda each: each.name, id="skills")
-        self._tools: Rows[str] = Rows("Tools", [Column("", line, 10, grow=1)], str, empty="None on offer.", id="tools")
+        self._sources: dict[str, SourceInfo] = {}
+        self._ratings: dict[str, Rating] = {}
+        skills: list[Column[SkillInfo]] = [
+            Column("", lambda each: line(each.name, "strong" if each.tools else "muted"), 12, grow=1),
+            Column("", lambda each: (state_mark(each, self._sources.get(each.name)),), 13),
+            Column("", lambda each: line(each.summary, "muted"), 10, grow=6, needs=50),
+        ]
+        tools: list[Column[str]] = [
+            Column("", line, 10, grow=1),
+            Column("", lambda each: line("★" * self._rating(each).stars, "warn"), _MOST_STARS),
+        ]
+        self._skills = Rows("Skills", skills, lambda each: each.name, id="skills")
+        self._tools = Rows("Tools", tools, str, empty="None on offer.", id="tools")
         self._filter = FilterLine("a skill or a tool", self._skills)
         self._detail = Reader(id="detail")
 
@@ -60,6 +81,10 @@ class Skills(Pane):
         return self._skills.current
 
     def catch_up(self) -> None:
+        self._list()
+        self._read_extras()
+
+    def _list(self) -> None:
         typed = self._filter.value.strip().lower()
         skills = [each for each in self.link.skills.values() if typed in " ".join((each.name, *each.tools)).lower()]
         self._skills.empty = "No skill matches." if typed else "Loading…"
@@ -70,6 +95,8 @@ class Skills(Pane):
     def hear(self, event: Event) -> None:
         if isinstance(event, SkillsChanged):
             self.catch_up()
+        elif isinstance(event, StatusChanged):  # as it is whenever config.toml has changed
+            self._read_extras()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         skill = self._skills.current
@@ -77,11 +104,20 @@ class Skills(Pane):
             return action == "filter" or bool(self._filter.value) or not self._skills.has_focus
         if skill is None:
             return False
-        wanted = {"try_tool": skill.tools, "edit": not skill.builtin, "revoke": skill.granted}
-        return bool(wanted.get(action, action != "set_up" or skill.state == "needs_setup" or skill.granted.network))
+        source = self._sources.get(skill.name)
+        offered = {
+            "try_tool": skill.tools,
+            "rate": skill.tools and (self._tools.has_focus or len(skill.tools) == 1),
+            "review": source and (source.held or source.hints),
+            "restart": source and source.kind in ("mcp", "openapi"),
+            "set_up": skill.state == "needs_setup" or (skill.granted.network and not source),
+            "revoke": skill.granted,
+            **dict.fromkeys(("edit", "versions", "remove"), not skill.builtin),
+        }
+        return bool(offered.get(action, True))
 
     def on_input_changed(self) -> None:
-        self.catch_up()
+        self._list()
 
     def on_descendant_focus(self) -> None:
         if not self._detail.has_focus:
@@ -109,24 +145,15 @@ class Skills(Pane):
 
     @attempt
     async def action_grant(self) -> None:
-        from tui.dialogs.granting import grant
-
         await grant(self, self.link, self.skill.name)
 
     @attempt
     async def action_set_up(self) -> None:
-        from tui.dialogs.granting import set_up
-
         await set_up(self, self.link, self.skill.name)
 
     @attempt
     async def action_revoke(self) -> None:
-        skill = self.skill
-        losses = "".join(f"\n  - {each}" for each in skill.granted.in_words())
-        text = f"Its standing answers end, and it may no longer:{losses}"
-        if await confirmed(self, f"Revoke the grant of {skill.name}?", text):
-            await self.link.ask(Revoke(skill.name))
-            say(self, f"{skill.name} has no grant now.")
+        await revoke(self, self.link, self.skill)
 
     @attempt
     async def action_switch(self) -> None:
@@ -134,13 +161,45 @@ class Skills(Pane):
 
     @attempt
     async def action_edit(self) -> None:
-        skill = self.skill
-        problem, entry = skill.problem, os.path.join(skill.path, "skill.py")
-        # The place of a problem is the skill's own word, so it counts only inside the skill.
-        if problem and os.path.isfile(problem.file) and _inside(problem.file, skill.path):
-            edit(self.app, problem.file, problem.line)
-        else:
-            edit(self.app, entry if os.path.isfile(entry) else skill.path)
+        edit(self.app, *place_to_edit(self.skill))
+
+    def action_versions(self) -> None:
+        self.app.push_screen(Versions(self.link, self.skill.name))
+
+    @attempt
+    async def action_review(self) -> None:
+        await review(self, self.link, self.skill.name)
+
+    @attempt
+    async def action_remove(self) -> None:
+        await remove(self, self.link, self.skill.name, self._sources.get(self.skill.name))
+
+    @attempt
+    async def action_restart(self) -> None:
+        name = self.skill.name
+        say(self, f"Starting {name}…")
+        await self.link.ask(RefreshSource(name))
+        say(self, f"{name} has answered.")
+
+    @attempt
+    async def action_rate(self, by: int) -> None:
+        if tool := self._tools.current:
+            old = self._rating(tool)
+            new = self._ratings[tool] = Rating(tool, min(max(old.stars + by, 0), _MOST_STARS), old.note)
+            self._tools.refresh()
+            await self.link.ask(Rate(tool, new.stars, new.note))
+
+    def _rating(self, tool: str) -> Rating:
+        return self._ratings.get(tool) or Rating(tool, 0)
+
+    @fetch
+    async def _read_extras(self) -> None:
+        if self.link.status:
+            self._sources = {each.name: each for each in await self.link.ask(ListSources())}
+            self._ratings = {each.tool: each for each in await self.link.ask(ListRatings())}
+            self._skills.refresh()
+            self._tools.refresh()
+            self._show_skill(follow=False)
 
     def _show_skill(self, *, follow: bool) -> None:
         tools = self._skills.current.tools if self._skills.current else []
@@ -158,8 +217,5 @@ class Skills(Pane):
             except Refused as refusal:
                 self._detail.show([line(str(refusal), "bad")])
         else:
-            self._detail.show(skill_in_full(skill) if skill else (), subject=skill and skill.path)
-
-
-def _inside(path: str, root: str) -> bool:
-    return real_path(path).is_relative_to(real_path(root))
+            lines = skill_in_full(skill, self._sources.get(skill.name)) if skill else []
+            self._detail.show(lines, subject=skill and skill.path)

@@ -1,10 +1,9 @@
 """A call, as a row and in full."""
 
-import difflib
-
 import msgspec
 
 from skillsyncd.control.calls import CallProgress, RunningCall
+from skillsyncd.control.history import Comparison
 from skillsyncd.records.display import as_json
 from skillsyncd.records.log import LoggedCall
 from skillsyncd.records.outcome import Outcome
@@ -99,15 +98,6 @@ def call_in_full(call: LoggedCall, running: RunningCall | None) -> list[Line]:
     ]
 
 
-def replay_lines(before: LoggedCall, now: Outcome) -> list[Line]:
-    status = now.code or "ok"
-    if before.bytes_out > len(before.result.encode()) or status != before.status:
-        said = "The log has only part of the earlier result." if status == before.status else f"It was {before.status}."
-        return [(status_mark(status), (f"  {said}", "muted")), BLANK, *outcome_lines(now)]
-    if now.text == before.result:
-        return [line("The result is the same.", "good"), BLANK, *outcome_lines(now)]
-    old, new = (
-        ["".join(part for part, _ in each) for each in result_lines(text)] for text in (before.result, now.text)
-    )
-    diff = "\n".join(difflib.unified_diff(old, new, "then", "now", lineterm=""))
-    return [line("The result differs.", "warn"), BLANK, *diff_lines(diff)]
+def replay_lines(comparison: Comparison, outcome: Outcome) -> list[Line]:
+    body = diff_lines(comparison.diff) if comparison.diff else outcome_lines(outcome)
+    return [*paragraph(comparison.summary, "good" if comparison.same else "warn"), BLANK, *body]

@@ -59,14 +59,12 @@ def json_lines(value: Any) -> Iterator[Line]:
 def diff_lines(diff: str) -> Iterator[Line]:
     in_hunk = False  # there, a line that starts with --- is the removal of one that starts with --
     texts = diff.removesuffix("\n").split("\n")
-    for text, following in zip(texts, [*texts[1:], ""], strict=True):
-        if text.startswith("--- ") and following.startswith("+++ ") and not in_hunk:
+    for text in texts:
+        if text.startswith(("--- ", "+++ ")) and not in_hunk:
             yield line(text, "strong")
         elif text.startswith("@@"):
             in_hunk = True
             yield line(text, "accent")
-        elif text.startswith("+++ ") and not in_hunk:
-            yield line(text, "strong")
         else:
             in_hunk = in_hunk and text[:1] in "+- \\"
             yield line(text, "added" if text[:1] == "+" else "removed" if text[:1] == "-" else "plain")

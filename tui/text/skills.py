@@ -1,7 +1,9 @@
 """A skill and a tool, as rows and in full."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from skillsyncd.control.mounts import SourceInfo
 from skillsyncd.control.skills import SkillInfo
 from skillsyncd.records.description import Schema, ToolSpec
 from skillsyncd.records.display import as_json
@@ -16,6 +18,7 @@ _STATES: dict[str, Span] = {
     "needs_setup": ("○ not set up", "muted"),
     "disabled": ("○ disabled", "muted"),
 }
+_KINDS = {"mcp": "server", "openapi": "web API", "agent_skill": "SKILL.md"}
 _NEXT_STEPS = {
     "needs_grant": "Press g to see what it asks for, and grant it.",
     "needs_setup": "Press s to set it up.",
@@ -23,12 +26,14 @@ _NEXT_STEPS = {
 }
 
 
-def state_mark(skill: SkillInfo) -> Span:
+def state_mark(skill: SkillInfo, source: SourceInfo | None) -> Span:
+    if source and source.held and skill.state != "disabled":
+        return "◆ changed", "warn"
     return _STATES.get(skill.state, (skill.state, "warn"))
 
 
-def skill_in_full(skill: SkillInfo) -> list[Line]:
-    state, tone = state_mark(skill)
+def skill_in_full(skill: SkillInfo, source: SourceInfo | None) -> list[Line]:
+    state, tone = state_mark(skill, source)
     permissions: list[Line] = [(("✓ ", "good"), (each, "plain")) for each in skill.granted.in_words()]
     for wish in skill.requested.beyond(skill.granted).in_words():
         permissions.append((("◆ ", "warn"), (wish, "plain"), (" (not granted)", "muted")))
@@ -36,11 +41,23 @@ def skill_in_full(skill: SkillInfo) -> list[Line]:
         ((skill.name, "strong"), (f"  {state}", tone)),
         *paragraph(skill.summary),
         *paragraph(_NEXT_STEPS.get(skill.state, ""), "accent"),
+        *section("To review (press r)", _to_review(source) if source else ()),
         *section("What is wrong", _problem(skill)),
         *section("Permissions", permissions or [line("Only its own private folder: no files, no network.", "muted")]),
         BLANK,
-        *facts(("version", skill.version), ("file", "built in" if skill.builtin else short_path(skill.path))),
+        *facts(
+            (_KINDS.get(source.kind, source.kind), source.target) if source else ("", ""),
+            ("version", skill.version),
+            ("file", "built in" if skill.builtin else short_path(skill.path)),
+        ),
     ]
+
+
+def _to_review(source: SourceInfo) -> Iterator[Line]:
+    if source.held:
+        yield line(f"Changed by the server, and not on offer: {', '.join(source.held)}", "warn")
+    if source.hints:
+        yield line(f"Said to be read-only, and still asking: {', '.join(source.hints)}")
 
 
 def _problem(skill: SkillInfo) -> list[Line]:

@@ -1,0 +1,39 @@
+"""Deciding about where a skill comes from: what a mounted server claims or has changed, and removing a skill."""
+
+from textual.dom import DOMNode
+
+from skillsyncd.control.library import ProposeRemove, Remove
+from skillsyncd.control.mounts import AcceptMount, ReviewMount, SourceInfo, Unmount
+from tui.attempts import say
+from tui.dialogs.confirm import confirmed
+from tui.link import Link
+from tui.text.lines import BLANK, diff_lines, line, paragraph
+
+
+async def review(node: DOMNode, link: Link, skill: str) -> None:
+    """Changes come first, since a changed tool's claim is offered only once the change has been accepted."""
+    found = await link.ask(ReviewMount(skill))
+    if found.held:
+        said = line(f"The server has changed {', '.join(found.held)}. Until you accept that, no client can call it.")
+        if not await confirmed(node, f"Accept the changes of {skill}?", [said, BLANK, *diff_lines(found.changes)]):
+            return
+        await link.ask(AcceptMount(skill, found.digest, changes=True))
+        say(node, "The changes are accepted.")
+        found = await link.ask(ReviewMount(skill))
+    if found.hints:
+        lines = [line("The server says that these only read. If you believe it, they run without asking.")]
+        for tool, description in found.hints.items():
+            lines += [BLANK, line(tool, "strong"), *paragraph(description, "muted")]
+        if await confirmed(node, f"Let these tools of {skill} run unasked?", lines):
+            await link.ask(AcceptMount(skill, found.digest, hints=True))
+            say(node, "They run without asking now.")
+
+
+async def remove(node: DOMNode, link: Link, skill: str, source: SourceInfo | None) -> None:
+    if source and source.kind in ("mcp", "openapi"):
+        text = f"The mount of {source.target} and its grant are deleted. Its secrets and its data stay."
+        if await confirmed(node, f"Unmount {skill}?", text):
+            left = await link.ask(Unmount(skill))
+            say(node, f"{skill} is unmounted." + (f" Still in the keyring: {', '.join(left)}." if left else ""))
+    elif await confirmed(node, f"Remove {skill}?", (await link.ask(ProposeRemove(skill))).text):
+        say(node, await link.ask(Remove(skill)))
