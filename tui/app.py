@@ -8,11 +8,11 @@ from typing import Any
 
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
+from textual.command import CommandInput
 from textual.containers import Container
 from textual.driver import Driver
 from textual.events import DescendantFocus
 from textual.screen import Screen
-from textual.widgets import Input
 
 from skillsyncd.control.calls import QueryLog, QuestionsChanged
 from skillsyncd.control.protocol import Event
@@ -45,7 +45,8 @@ class Tui(App[object]):
         Binding("T", "switch_theme", show=False, tooltip="Switch between light and dark"),
         Binding("S", "start_daemon", show=False, tooltip="Start the daemon, if it has stopped"),
         Binding("q,ctrl+c", "quit", "quit", tooltip="Quit; the daemon goes on"),
-        *(Binding(str(number), f"show('{name}')", show=False) for number, name in enumerate(TABS, 1)),
+        # With priority, a key acts before the next is routed, so keys that were typed ahead reach the new screen.
+        *(Binding(str(number), f"show('{name}')", show=False, priority=True) for number, name in enumerate(TABS, 1)),
     ]
 
     def __init__(self) -> None:
@@ -77,10 +78,14 @@ class Tui(App[object]):
         return SleepingDriver
 
     def on_descendant_focus(self, event: DescendantFocus) -> None:
-        if isinstance(event.widget, Input):  # the command palette's too
+        """The command palette has two timers, and may be left open."""
+        if isinstance(event.widget, CommandInput):
             event.widget.cursor_blink = False
+            self.screen.query_one("LoadingIndicator").auto_refresh = None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "show":
+            return not self.screen.is_modal
         return action != "start_daemon" or bool(self.link.problem)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:

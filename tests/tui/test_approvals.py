@@ -86,7 +86,7 @@ async def test_a_standing_answer_is_listed_and_holds_until_it_is_taken_back(here
         await user.sees("+milk")
         await user.answers(key)
         await user.sees("take back")
-        assert re.search(shown, user.screen)
+        await user.until(lambda: re.search(shown, user.screen))
         assert not client.finish(call).is_error
         assert client.call("add_item", name="eggs").text == "Added eggs."
         await user.press("x")

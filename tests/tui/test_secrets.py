@@ -1,4 +1,5 @@
 import pytest
+from textual.events import Paste
 
 from tests.tui.driving import opened
 
@@ -23,6 +24,18 @@ async def test_without_a_keyring_the_form_says_so_and_stays_open(here):
         await user.press("s", *"hunter2", "enter")
         await user.sees("No OS keyring", "•••••••")
         assert "hunter2" not in user.screen
+
+
+async def test_a_pasted_value_of_several_lines_is_refused_and_not_cut(here):
+    here.skill("keyed", KEYED)
+    async with opened("6") as user:
+        await user.sees("SHOP_TOKEN")
+        await user.press("s")
+        user.app.post_message(Paste("first\nsecond\n"))
+        await user.sees("Nothing was pasted")
+        assert "•" not in user.screen
+        user.app.post_message(Paste("whole\n"))
+        await user.sees("••••• ")
 
 
 @pytest.mark.real_parts

@@ -82,9 +82,8 @@ def test_no_thread_wakes_while_nothing_happens_on_any_screen(tmux):
         time.sleep(1.5)
         return switches() == before
 
-    tmux("send-keys", "3", "4", "5", "6", "2")
-    tmux.sees("No calls yet.")
-    tmux("send-keys", "/")
+    tmux("send-keys", "-l", "34562/typed ahead 1")
+    tmux.sees("typed ahead 1")
     until(sleeps)
     tmux("send-keys", "C-p")
     tmux.sees("Search for commands")

@@ -41,6 +41,7 @@ class Form(Dialog[bool]):
 
     def tell(self, lines: Iterable[Line]) -> None:
         self._reply.display = True
+        self.add_class("-told")
         self._reply.show(lines, subject=object())
 
     @on(Input.Submitted)

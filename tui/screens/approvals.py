@@ -32,8 +32,8 @@ _STANDING: list[Column[Standing]] = [
 
 class Approvals(Pane):
     BINDINGS = [
-        Binding("right", "turn(1)", "next", tooltip="Show the next call that waits"),
-        Binding("left", "turn(-1)", "previous", show=False, tooltip="Show the previous one"),
+        Binding("right", "turn(1)", "next", priority=True, tooltip="Show the next call that waits"),
+        Binding("left", "turn(-1)", "previous", show=False, priority=True, tooltip="Show the previous one"),
         Binding("x,delete", "take_back", "take back", tooltip="Take back the chosen standing answer"),
     ]
 
@@ -86,19 +86,23 @@ class Approvals(Pane):
     def _show_questions(self) -> None:
         questions, had = self.link.questions, self._card.question
         self._waiting.show(questions)
-        self._waiting.styles.height = min(len(questions), 5) + 2 if questions else "1fr"
+        self._waiting.styles.height = min(len(questions), 5) + 2 if questions else 9
         self._waiting.display = len(questions) != 1
         self._card.display = bool(questions)
         self._card.put(self._waiting.current)
-        self.set_class(bool(questions), "-asking")
+        self._share_height()
         if bool(had) != bool(questions):
             self.take_focus()
         self.refresh_bindings()
+
+    def _share_height(self) -> None:
+        asking, answers = bool(self.link.questions), len(self._standing.items)
+        self._standing.display = bool(answers) or not asking
+        self._standing.styles.height = min(answers, 2) + 3 if asking else "1fr"
 
     @fetch
     async def _list_standing(self) -> None:
         answers = await self.link.ask(ListStanding()) if self.link.status else []
         self._standing.show(answers)
-        self._standing.styles.height = len(answers) + 3
-        self.set_class(bool(answers), "-standing")
+        self._share_height()
         self.refresh_bindings()

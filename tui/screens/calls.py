@@ -28,7 +28,8 @@ from tui.widgets.toned import literal
 
 class Calls(Pane):
     BINDINGS = [
-        Binding("slash", "filter", "filter", tooltip="Filter the whole history"),
+        Binding("slash", "filter", "filter", priority=True, tooltip="Filter the whole history"),
+        Binding("enter", "read", "details", priority=True),
         Binding("r", "replay", "replay", tooltip="Make the call again, and compare the results"),
         Binding("u", "undo", "undo", tooltip="Undo the write"),
         Binding("x", "cancel", "cancel", tooltip="Cancel a call that runs or waits"),
@@ -63,6 +64,8 @@ class Calls(Pane):
         call = self._call
         if action == "back":
             return bool(self._filter.value) or not self._rows.has_focus
+        if action == "read":
+            return call is not None and self._rows.has_focus
         if action == "undo":
             return bool(call and call.undo and not call.undone_by)
         if action in ("cancel", "replay"):
@@ -80,12 +83,15 @@ class Calls(Pane):
         self.set_class(self.has_class("-reading") and self._detail.has_focus, "-reading")
 
     def on_rows_chosen(self) -> None:
+        self.action_read()
+
+    def action_read(self) -> None:
         self.add_class("-reading")
         self._detail.focus()
 
     def action_filter(self) -> None:
         self.remove_class("-reading")
-        self._filter.focus()
+        self.screen.set_focus(self._filter)
 
     def action_only(self, name: str) -> None:
         value = "error" if name == "status" else getattr(self._call, name)

@@ -46,7 +46,7 @@ class Skills(Pane):
         Binding("x", "revoke", "revoke", tooltip="Take back the skill's grant and standing answers"),
         Binding("space", "switch", "on/off", tooltip="Enable or disable the skill"),
         Binding("e", "edit", "edit", tooltip="Open the skill in $EDITOR"),
-        Binding("slash", "filter", "filter", tooltip="Filter by skill or tool"),
+        Binding("slash", "filter", "filter", priority=True, tooltip="Filter by skill or tool"),
         Binding("v", "versions", "versions", tooltip="Show the skill's versions, and roll back"),
         Binding("R", "restart", "restart", tooltip="Start a mounted server afresh"),
         Binding("D", "remove", "remove", tooltip="Remove the skill, or unmount the server"),
@@ -130,7 +130,7 @@ class Skills(Pane):
         self.action_try_tool() if self._tools.items else self._detail.focus()
 
     def action_filter(self) -> None:
-        self._filter.focus()
+        self.screen.set_focus(self._filter)
 
     def action_back(self) -> None:
         if self._skills.has_focus or self._filter.has_focus:

@@ -81,6 +81,7 @@ def call_in_full(call: LoggedCall, running: RunningCall | None) -> list[Line]:
     timing = f"{duration(call.duration_ms)} · {size(call.bytes_in)} in · {size(call.bytes_out)} out"
     return [
         ((call.tool, "strong"), (f"  {mark[0]} {call.status}", tone), ("  write" * call.write, "warn")),
+        *paragraph("" if call.status == "ok" else call.result, tone),
         *facts(
             ("client", call.client),
             ("skill", f"{call.skill} {call.version}".strip()),
@@ -92,7 +93,7 @@ def call_in_full(call: LoggedCall, running: RunningCall | None) -> list[Line]:
         *([BLANK, progress(running)] if running else []),
         *(line(each, "warn") for each in remarks if each),
         *section("Arguments", json_lines(call.arguments) if call.arguments else ()),
-        *section("Result", result_lines(call.result) if call.status == "ok" else paragraph(call.result, tone)),
+        *section("Result", result_lines(call.result) if call.status == "ok" else ()),
         *section("The skill's output", paragraph(call.output)),
         *section("Traceback", paragraph(call.traceback, "muted")),
     ]

@@ -15,7 +15,7 @@ class KeyBar(Bar):
         general: dict[str, Label] = {}
         for node, binding, enabled, _ in self.screen.active_bindings.values():
             if binding.show and enabled:
-                key = self.app.get_key_display(binding)
+                key = "enter" if binding.key == "enter" else self.app.get_key_display(binding)
                 label: Label = (((f" {key}", "accent"), (f" {binding.description} ", "muted")), binding.key)
                 (general if node is self.app else own).setdefault(binding.action, label)
         ranks = {"ctrl+s": -1, "escape": 1}  # a form's own key first, and the way out last
