@@ -22,14 +22,19 @@ SHOPPING = '''
     import difflib
     import time
 
-    from skillsyncd import Preview, preview, progress, tool
+    from skillsyncd import Preview, preview, progress, save_undo, tool, undo
 
     ITEMS = ["# Saturday", "", "bread", "milk", "lemons", "coffee"]
 
     @tool
     def swap_item(old: str, new: str) -> None:
         """Buy one thing in place of another."""
+        save_undo(ITEMS, f"Put {old} back.")
         ITEMS[ITEMS.index(old)] = new
+
+    @undo(swap_item)
+    def swap_back(before: list[str]) -> None:
+        ITEMS[:] = before
 
     @preview(swap_item)
     def show_swap(old: str, new: str) -> Preview:

@@ -1,5 +1,6 @@
 """The connection to the daemon, and what it last said. Screens read this, and redraw when it signals."""
 
+import asyncio
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -47,6 +48,7 @@ class Link:
     async def keep(self) -> None:
         """Start the daemon if need be, then follow it and its successors. One that the user stops stays stopped."""
         self.problem = ""
+        self.changed.publish(Linked())
         try:
             control = await AsyncControl.open(self._hear)
         except DaemonUnreachable as error:
@@ -63,14 +65,7 @@ class Link:
     async def _follow(self, control: AsyncControl) -> None:
         self._control = control
         try:
-            await self.ask(Subscribe())
-            self.questions = await self.ask(ListQuestions())
-            self.status, self.problem = await self.ask(GetStatus()), ""
-            self.changed.publish(Linked())
-            with suppress(Refused):
-                await self.refresh_activity()
-            skills = await self.ask(ListSkills())
-            self._hear(SkillsChanged(skills, list(self.skills.keys() - {each.name for each in skills})))
+            await self._read_everything()
             await control.ended
         except Refused as refusal:
             if not control.ended.done():
@@ -80,6 +75,21 @@ class Link:
             self._control = None
             control.close()
         self._lose(STOPPED)
+
+    async def _read_everything(self) -> None:
+        """An event that came while a request was open may be newer than the reply, so it stands."""
+        unheard = self.questions
+        await self.ask(Subscribe())
+        questions, status = await asyncio.gather(self.ask(ListQuestions()), self.ask(GetStatus()))
+        self.questions = questions if self.questions is unheard else self.questions
+        self.status, self.problem = self.status or status, ""
+        self.changed.publish(Linked())
+        await self.refresh_activity()
+        before = dict(self.skills)
+        listed = {each.name: each for each in await self.ask(ListSkills())}
+        names = [each for each in listed | before if self.skills.get(each) is before.get(each)]
+        changed = [listed[each] for each in names if each in listed]
+        self._hear(SkillsChanged(changed, [each for each in names if each not in listed]))
 
     def _lose(self, problem: str) -> None:
         self.status, self.problem, self.questions, self.activity = None, problem, [], Activity()

@@ -76,6 +76,15 @@ async def test_text_from_skills_and_models_is_shown_exactly_wherever_it_appears(
         await shows("Waiting for your answer: [/y] [b")
 
 
+async def test_a_terminal_too_small_to_use_does_no_harm(here):
+    here.skill("shop", SHOP)
+    here.client().start("add_item", name="牛乳" * 40)
+    async with opened(size=(12, 5)) as user:
+        await user.press(*"123456", "question_mark", "escape", "3")
+        await user.pilot.resize_terminal(80, 24)
+        await user.until(lambda: user.screen.replace("│", "").replace(" ", "").replace("\n", "").count("牛") >= 40)
+
+
 async def test_the_theme_is_switched_with_a_key_and_remembered(here):
     async with opened("T") as user:
         assert not user.app.current_theme.dark
