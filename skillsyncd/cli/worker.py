@@ -4,10 +4,18 @@ import argparse
 import logging
 
 from skillsyncd.cli.commands import Run
+from skillsyncd.records.display import visible
 from skillsyncd.records.failures import Refused
 from skillsyncd.system.extras import missing_extra
 
 _MOST_SLOTS = 1000
+
+
+class _ForATerminal(logging.Formatter):
+    """The log has what skills print."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return visible(super().format(record))
 
 
 def worker(parser: argparse.ArgumentParser) -> Run:
@@ -23,7 +31,8 @@ def worker(parser: argparse.ArgumentParser) -> Run:
         from skillsyncd.store.locations import Locations
         from skillsyncd.system.loop import fastest_loop
 
-        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+        logging.basicConfig()
+        logging.root.handlers[0].setFormatter(_ForATerminal("%(asctime)s %(levelname)s %(message)s"))
         logging.getLogger("skillsyncd").setLevel(logging.INFO)
         fastest_loop().run_until_complete(PoolWorker(options.pool, options.slots, Locations.find()).run())
 

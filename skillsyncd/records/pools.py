@@ -7,7 +7,9 @@ from urllib.parse import parse_qs, urlsplit
 from msgspec import Meta, Struct
 
 SECRET_PREFIX = "SKILLSYNCD_POOL_"
-_SCHEMES = ("redis", "rediss", "valkey", "valkeys")
+_SCHEMES = {"redis": "redis", "rediss": "rediss", "valkey": "redis", "valkeys": "rediss"}
+_TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
+_HOST = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-f:.]*:[0-9a-f:.]*", re.ASCII)
 
 
 def check_pool_name(name: str) -> None:
@@ -29,8 +31,17 @@ class PoolSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """Seconds of silence after which a worker counts as dead."""
 
     def __post_init__(self) -> None:
-        address = urlsplit(self.broker)
-        if address.password or "password" in parse_qs(address.query):
+        address = urlsplit(self.broker.strip())
+        options = parse_qs(address.query).keys()
+        if address.password or "password" in options:
             raise ValueError(f"leave the password out of broker: store it as the secret {SECRET_PREFIX}NAME_PASSWORD")
-        if address.scheme not in _SCHEMES or not address.hostname or address.port == 0:
+        if address.scheme not in _SCHEMES or not _HOST.fullmatch(address.hostname or "") or address.port == 0:
             raise ValueError("broker must be an address like redis://host:6379, or rediss://host:6379 for TLS")
+        if options - set(_TLS_OPTIONS if _SCHEMES[address.scheme] == "rediss" else ()):
+            raise ValueError(f"broker takes no options but, with rediss://, {', '.join(_TLS_OPTIONS)}")
+
+    @property
+    def url(self) -> str:
+        """As the Redis client spells it."""
+        address = urlsplit(self.broker.strip())
+        return address._replace(scheme=_SCHEMES[address.scheme]).geturl()

@@ -51,6 +51,24 @@ class Pool(ExitStack):
         assert process.poll() is None, process.output.read_text()
         return process
 
+    def record(self):
+        """Returns what gives all that has been pushed on the broker since, as (queue, message)."""
+        monitor = redis.Connection(LOOPBACK, self.broker.port, protocol=2)
+        self.callback(monitor.disconnect)
+        monitor.send_command("MONITOR")
+        monitor.read_response()
+
+        def recorded():
+            self.redis.echo("enough")
+            pushed = []
+            while b'] "ECHO" ' not in (line := monitor.read_response()):
+                if b'] "LPUSH" ' in line:
+                    queue, message = line.partition(b'] "LPUSH" "')[2][:-1].split(b'" "', 1)
+                    pushed.append((queue, message.decode("unicode_escape").encode("latin-1")))
+            return pushed
+
+        return recorded
+
     @property
     def workers(self):
         channels = self.redis.pubsub_channels("skillsyncd:far:*:pool")

@@ -4,12 +4,22 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from pathlib import Path
 
+from skillsyncd.records.failures import Failure
 from skillsyncd.store.locations import Locations
 
 
 def installation_id(locations: Locations) -> str:
+    """Raises `Failure`."""
     path = locations.state / "pools" / "id"
+    try:
+        return _read_or_make(path)
+    except OSError as error:
+        raise Failure("unavailable", f"{path} cannot be written ({error.strerror}): check the disk.") from None
+
+
+def _read_or_make(path: Path) -> str:
     if not path.exists():
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         descriptor, draft = tempfile.mkstemp(dir=path.parent)

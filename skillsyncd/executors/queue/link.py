@@ -36,9 +36,8 @@ class SealedQueues(ListQueueBroker):
 
     def __init__(self, pool: str, settings: PoolSettings, seal: Seal, password: str, queues: Sequence[str]) -> None:
         self.queues = [seal.prefix + each for each in queues]
-        url = "redis" + settings.broker[len("valkey") :] if settings.broker[0] in "vV" else settings.broker
         super().__init__(
-            url,
+            settings.url,
             queue_name=self.queues,  # type: ignore[arg-type]  # it is handed to BRPOP, which takes several
             password=password or None,
             socket_timeout=None,  # a listener waits for as long as nothing happens

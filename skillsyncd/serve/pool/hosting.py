@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import socket
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -138,8 +139,13 @@ class Hosting:
         running = [(placed.name, pid) for placed, executor in self._current.values() for pid in executor.pids]
         return await asyncio.to_thread(lambda: [ProcessUsage(host, name, pid, *measure(pid)) for name, pid in running])
 
-    def tidy(self, now: float) -> None:
-        """Blocks, so run it in a thread."""
+    async def tidy(self) -> None:
+        for placed, executor in self._current.values():
+            if executor.pids:
+                self.has_code(placed.code)
+        await asyncio.to_thread(self._drop_what_is_old)
+
+    def _drop_what_is_old(self) -> None:
         for folder in self._root.glob("undo/*"):
             drop_old_undo_data(folder)
         for folder in self._root.glob("temp/*"):
@@ -147,7 +153,7 @@ class Hosting:
                 shutil.rmtree(folder, ignore_errors=True)
         for folder in self._root.glob("code/*"):
             with suppress(OSError):
-                if folder.stat().st_mtime < now - _CODE_KEPT_SECONDS:
+                if folder.stat().st_mtime < time.time() - _CODE_KEPT_SECONDS:
                     shutil.rmtree(folder)
 
     def _executor(self, placed: Placed, folder: Path) -> Executor:

@@ -5,7 +5,6 @@ import logging
 import os
 import signal
 import sys
-import time
 from contextlib import AsyncExitStack
 
 from skillsyncd.executors.queue.identity import installation_id
@@ -43,6 +42,7 @@ class PoolWorker:
         if self._config.problem:
             raise Refused(f"Fix config.toml first. {self._config.problem}")
         try:
+            machine = installation_id(self._locations)
             link: Link | None = await self._link()
         except Failure as failure:
             raise Refused(str(failure)) from None
@@ -55,7 +55,7 @@ class PoolWorker:
             background.start(_keep_tidy(hosting))
             self._follow_changes(watcher, hosting)
             while not self._stopping:
-                await (self._serve(link, hosting) if link else self._start_over.wait())
+                await (self._serve(link, hosting, machine) if link else self._start_over.wait())
                 self._start_over.clear()
                 try:
                     link = None if self._stopping else await self._link()
@@ -71,12 +71,12 @@ class PoolWorker:
         login = await pool_login(self._pool, settings, self._locations, Secrets(self._locations))
         return Link(self._pool, settings, *login)
 
-    async def _serve(self, link: Link, hosting: Hosting) -> None:
+    async def _serve(self, link: Link, hosting: Hosting, machine: str) -> None:
         sandbox = "in a sandbox" if enforcement().enforced else "with NO sandbox, as this system has none"
         logger.info(
             "serving the pool %s at %s, %d calls at once, %s", link.pool, link.settings.broker, self._slots, sandbox
         )
-        await Taker(link, hosting, installation_id(self._locations)).serve(self._slots, self._start_over)
+        await Taker(link, hosting, machine).serve(self._slots, self._start_over)
 
     def _follow_changes(self, watcher: Watcher, hosting: Hosting) -> None:
         def settings_saved(_: object) -> None:
@@ -107,5 +107,5 @@ class PoolWorker:
 
 async def _keep_tidy(hosting: Hosting) -> None:
     while True:
-        await asyncio.to_thread(hosting.tidy, time.time())
+        await hosting.tidy()
         await asyncio.sleep(_TIDY_SECONDS)

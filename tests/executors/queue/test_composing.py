@@ -2,7 +2,8 @@ import time
 
 import pytest
 
-from tests.executors.queue.far_skill import PLACED, place
+from tests.executors.queue.far_skill import PLACED, open_gate, place
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.real_parts
 
@@ -17,12 +18,16 @@ def near_count() -> int:
         return file.tell()
 '''
 FAR = '''
-from skillsyncd import call, resource, resource_changed, tool
+import asyncio
+from skillsyncd import call, data_dir, resource, resource_changed, tool
 
 @tool
-async def far_relay(name: str) -> int:
+async def far_relay(name: str, gated: bool = False) -> int:
     """Call a tool on the daemon's machine."""
-    return await call(name)
+    result = await call(name)
+    while gated and not (data_dir() / "gate").exists():
+        await asyncio.sleep(0.02)
+    return result
 
 @resource("far://state")
 def state() -> str:
@@ -45,6 +50,21 @@ def test_a_remote_skill_calls_granted_tools_and_its_clock_stops_while_the_user_t
     client = installation.client(approve=lambda _: time.sleep(5) or True)
     assert client.call("far_relay", name="near_count").text == "1"
     assert client.call("far_relay", name="calculate").code == "permission_denied"
+
+
+def test_a_replayed_report_does_not_repeat_the_write_that_it_asked_for(pool, installation):
+    worker = pool.worker()
+    installation.skill("near", NEAR)
+    client = place(pool, installation, f'{PLACED}calls = ["near_count"]', FAR)
+    recorded = pool.record()
+    waiting = client.start("far_relay", name="near_count", gated=True)
+    client.wait_until(lambda: len(client.asked) == 2)
+    until(lambda: any((each["tool"], each["status"]) == ("near_count", "ok") for each in installation.json("log")))
+    for queue, message in recorded():
+        pool.redis.lpush(queue, message)
+    open_gate(worker)
+    assert client.finish(waiting).text == "1"
+    assert [each["tool"] for each in installation.json("log")].count("near_count") == 1
 
 
 def test_a_remote_resource_is_read_and_its_changes_are_announced(pool, installation):

@@ -2,7 +2,6 @@ import signal
 import threading
 
 import pytest
-import redis
 
 from tests.executors.queue.far_skill import PLACED, SOURCE, UNASKED, lines, open_gate, place
 from tests.support.waiting import until
@@ -100,26 +99,12 @@ def test_a_write_that_no_worker_took_does_not_run_when_one_arrives(pool, install
     assert lines(second, "notes") == ["fresh"]
 
 
-def _pushes(monitor, client):
-    """What was pushed on the broker since the monitor began, as (queue, message)."""
-    client.echo("enough")
-    pushed = []
-    while b'"ECHO"' not in (line := monitor.read_response(disable_decoding=True)):
-        if b'] "LPUSH" ' in line:
-            queue, message = line.partition(b'] "LPUSH" "')[2][:-1].split(b'" "', 1)
-            pushed.append((queue, message.decode("unicode_escape").encode("latin-1")))
-    return pushed
-
-
 def test_the_broker_sees_nothing_of_a_call_and_replaying_it_runs_nothing(pool, installation):
     worker = pool.worker(None, "--slots", "1")
-    monitor = redis.Connection("127.0.0.1", pool.broker.port, protocol=2)
-    pool.callback(monitor.disconnect)
-    monitor.send_command("MONITOR")
-    monitor.read_response()
+    recorded = pool.record()
     client = place(pool, installation, UNASKED)
     client.call("far_note", text="private words")
-    pushed = _pushes(monitor, pool.redis)
+    pushed = recorded()
     assert len(pushed) >= 12  # four for each of: the description, the preview, the write
     assert not any(word in message for _, message in pushed for word in (b"private words", b"far_note", b"EDITION"))
 

@@ -24,6 +24,8 @@ def test_the_daemon_imports_none_of_the_extras():
         (PLACED, "add a table [pools.far]"),
         ('[pools.far]\nbroker = "pi:6379"', "like redis://host:6379"),
         ('[pools.far]\nbroker = "redis://:sesame@pi"', "leave the password out"),
+        ('[pools.far]\nbroker = "redis://pi..local"', "like redis://host:6379"),
+        ('[pools.far]\nbroker = "redis://pi?ssl_ca_certs=/ca.pem"', "takes no options"),
         ('[pools."Far Away"]\nbroker = "redis://pi"', "small letters"),
         ('[tracing]\nendpoint = "localhost:4318"', "like http://localhost:4318"),
         ("", "There is no pool far"),

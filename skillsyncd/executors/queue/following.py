@@ -1,0 +1,62 @@
+"""Passing on what a remote call says while it runs, and making the calls that it asks for."""
+
+import asyncio
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from skillsyncd.executors.interface import Observer
+from skillsyncd.executors.queue.link import BrokerDown, Link
+from skillsyncd.executors.queue.messages import Answer, Claim, Notice, Stalled
+from skillsyncd.executors.runtime.messages import InnerCall, InnerCancel, Logged, Printed, Progress
+from skillsyncd.executors.workers.inner_calls import Composer, composer_of
+from skillsyncd.system.loop import Tasks
+
+_LOOK_SECONDS = 0.1
+
+
+class Following:
+    def __init__(self, observer: Observer | None) -> None:
+        self.made_calls = False
+        self._observer = observer
+        self._inner: dict[int, asyncio.Task[None]] = {}
+        self._watching: asyncio.Task[None] | None = None
+        self._tasks = Tasks()
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+    def hear(self, notice: Notice, link: Link, claim: Claim) -> None:
+        if (observer := self._observer) is None:
+            return
+        match notice:
+            case Progress(_, done, total, message):
+                observer.progress(done, total, message)
+            case Logged(_, level, message):
+                observer.log(level, message)
+            case Printed(_, text):
+                observer.printed(text)
+            case InnerCall(_, number) if composer := composer_of(observer):
+                self.made_calls = True
+                self._inner[number] = self._tasks.start(_relay(notice, composer, link, claim))
+                self._inner[number].add_done_callback(lambda _: self._inner.pop(number))
+                if self._watching is None or self._watching.done():
+                    self._watching = self._tasks.start(self._watch(composer, link, claim))
+            case InnerCancel(number) if number in self._inner:
+                self._inner[number].cancel()
+
+    async def _watch(self, composer: Composer, link: Link, claim: Claim) -> None:
+        """The worker stops the call's clock while an inner call waits for the user."""
+        told = False
+        while self._inner or told:
+            await asyncio.sleep(_LOOK_SECONDS)
+            if (stalled := bool(self._inner) and composer.stalled) != told:
+                with suppress(BrokerDown):
+                    await link.send(claim.worker, Stalled(claim.ticket, stalled))
+                    told = stalled
+
+
+async def _relay(call: InnerCall, composer: Composer, link: Link, claim: Claim) -> None:
+    outcome = await composer.call(call.name, call.arguments)
+    with suppress(BrokerDown):  # the call that made it then runs into its timeout
+        await link.send(claim.worker, Answer(claim.ticket, call.number, replace(outcome, traceback="")))
