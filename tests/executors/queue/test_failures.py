@@ -134,7 +134,7 @@ def test_offers_of_a_daemon_that_died_do_not_hold_up_the_next(pool, installation
     client = place(pool, installation)
     for _ in range(60):
         client.start("far_wait")
-    until(lambda: lines(worker, "began") and pool.redis.llen(pool.redis.keys("*:pool")[0]) >= 59)
+    until(lambda: lines(worker, "began") and sum(map(pool.redis.llen, pool.redis.keys("*:pool"))) >= 59)
     client.close()
     installation.kill_daemon()
     open_gate(worker)
