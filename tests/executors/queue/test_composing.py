@@ -74,3 +74,52 @@ def test_a_remote_resource_is_read_and_its_changes_are_announced(pool, installat
     client.request("resources/subscribe", uri="far://state")
     client.call("far_touch")
     client.wait_until(lambda: client.heard("notifications/resources/updated"))
+
+
+SENSOR = '''
+import asyncio
+from skillsyncd import data_dir, tool, trigger
+
+@tool(read_only=True)
+def far_alive() -> bool:
+    """Answer."""
+    return True
+
+@trigger
+async def motion(room):
+    while True:
+        await asyncio.sleep(0.02)
+        if (gate := data_dir() / "gate").exists():
+            gate.unlink()
+            yield {"room": room}
+'''
+ON_MOTION = '''
+from skillsyncd import data_dir, routine
+
+@routine(motion="hall")
+def moved(room: str):
+    """Note it."""
+    with (data_dir() / "rooms").open("a") as file:
+        file.write(f"{room} ")
+'''
+
+
+def test_a_remote_trigger_holds_no_slot_fires_once_for_a_replayed_event_and_moves_on(pool, installation):
+    first = pool.worker(None, "--slots", "1")
+    installation.skill("near", ON_MOTION)
+    client = place(pool, installation, source=SENSOR)
+    assert installation.terminal("grant", "near").returncode == 0
+    rooms = installation.home / "data" / "near" / "rooms"
+    recorded = pool.record()
+    open_gate(first)
+    until(lambda: rooms.exists() and rooms.read_text() == "hall ")
+    for queue, message in recorded():
+        pool.redis.lpush(queue, message)
+    assert client.call("far_alive").json is True
+
+    second = pool.worker()
+    assert rooms.read_text() == "hall "
+    first.terminate()
+    assert first.wait(60) == 0
+    open_gate(second)
+    until(lambda: rooms.read_text() == "hall hall ")
