@@ -90,7 +90,7 @@ async def test_a_standing_answer_is_listed_and_holds_until_it_is_taken_back(here
         assert not client.finish(call).is_error
         assert client.call("add_item", name="eggs").text == "Added eggs."
         await user.press("x")
-        await user.sees("None: every write asks.")
+        await user.sees("None yet.")
         client.start("add_item", name="tea")
         await user.sees("+tea")
 

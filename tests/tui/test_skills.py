@@ -97,7 +97,7 @@ async def test_a_tool_is_tried_through_a_form_with_choices(here):
         await user.sees("integer, default 1", "Say it back.")
         await user.press(*"ho", "tab", "x", "enter")
         await user.sees("invalid_arguments", "`times`")
-        await user.press("backspace", "3", "tab", "down", "down", "enter", "tab", "down", "end", "enter", "ctrl+s")
+        await user.press("backspace", "3", "tab", "down", "down", "enter", "tab", "down", "end", "enter", "enter")
         await user.sees("HOHOHO!")
 
 

@@ -1,8 +1,8 @@
 """Calling a tool from the TUI. A write asks first, as it does from any client."""
 
 from collections.abc import Iterable
-from typing import Any
 
+from msgspec.structs import replace
 from textual.dom import DOMNode
 from textual.widget import Widget
 
@@ -39,8 +39,8 @@ def is_open(link: Link, question: Question) -> bool:
     return any(each.nonce == question.nonce for each in link.questions)
 
 
-async def call_and_ask(node: DOMNode, link: Link, tool: str, arguments: dict[str, Any]) -> CallReply:
-    reply = await link.ask(CallTool(CLIENT, tool, arguments, ask=True))
+async def call_and_ask(node: DOMNode, link: Link, call: CallTool) -> CallReply:
+    reply = await link.ask(replace(call, ask=True))
     while question := reply.question:
         await node.app.push_screen_wait(Asking(link, question))
         if is_open(link, question):

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from textual import on
-from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Input, Label
@@ -22,7 +21,6 @@ Send = Callable[[dict[str, str]], Awaitable[Iterable[Line] | None]]
 
 class Form(Dialog[bool]):
     AUTO_FOCUS = "Entry, Lines, Select"
-    BINDINGS = [Binding("tab", "app.focus_next", "next field")]
 
     def __init__(self, title: str, fields: Sequence[Field], send: Send, *, verb: str, about: str = "") -> None:
         super().__init__(title)
@@ -33,6 +31,7 @@ class Form(Dialog[bool]):
         self._sending = False
         self._bindings.bind("ctrl+s", "send", verb, key_display="enter")
         self._bindings.bind("enter", "send", show=False)
+        self._bindings.bind("tab", "app.focus_next", "next field", show=len(fields) > 1)
 
     def parts(self) -> Iterable[Widget]:
         about = [Label(literal(" ".join(self._about.split())), classes="about")] if self._about else []

@@ -5,12 +5,12 @@ from typing import Any
 
 import msgspec
 
-from skillsyncd.control.calls import CallProgress
+from skillsyncd.control.calls import CallProgress, CallTool
 from skillsyncd.control.protocol import Event
 from skillsyncd.records.description import Schema, ToolSpec
 from skillsyncd.records.display import as_json
 from skillsyncd.records.masking import SENSITIVE_NAME
-from tui.dialogs.asking import call_and_ask
+from tui.dialogs.asking import CLIENT, call_and_ask
 from tui.dialogs.form import Form
 from tui.link import Link
 from tui.text.calls import outcome_lines, progress, status_mark
@@ -56,7 +56,7 @@ class ToolForm(Form):
             for name, text in typed.items()
             if text or (name in self._required and _is_text(self._parameters[name]))
         }
-        reply = await call_and_ask(self, self._link, self._tool.name, arguments)
+        reply = await call_and_ask(self, self._link, CallTool(CLIENT, self._tool.name, arguments))
         heading: Line = (status_mark(reply.outcome.code or "ok"), (f"  call {reply.id}", "muted"))
         return [heading, *outcome_lines(reply.outcome)]
 

@@ -43,7 +43,7 @@ class Approvals(Pane):
         self._waiting = Rows("Waiting", _WAITING, lambda each: each.id, empty=nothing, id="waiting")
         self._waiting.can_focus = False
         self._card = QuestionCard(link)
-        none = "None: every write asks."
+        none = "None yet.\n\nAn answer for an hour, or for always, is listed here."
         self._standing = Rows("Standing answers", _STANDING, lambda each: each, empty=none, id="standing")
 
     def compose(self) -> ComposeResult:

@@ -115,7 +115,7 @@ class Calls(Pane):
     async def action_replay(self) -> None:
         if call := self._call:
             again = await self.link.ask(PrepareReplay(call.id, CLIENT))
-            reply = await call_and_ask(self, self.link, again.name, again.arguments)
+            reply = await call_and_ask(self, self.link, again)
             if reply.outcome.code != "denied":
                 lines = replay_lines(await self.link.ask(CompareCalls(call.id, reply.id)), reply.outcome)
                 self.app.push_screen(Notice(f"Call {call.id} again, as call {reply.id}", lines))

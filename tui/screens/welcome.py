@@ -11,10 +11,11 @@ from textual.containers import Vertical
 from skillsyncd.clients.catalog import client_named
 from skillsyncd.clients.connections import Connection, Connections
 from skillsyncd.clients.errors import SetupError
+from skillsyncd.control.calls import CallTool
 from skillsyncd.control.skills import Grant, ProposeGrant
 from skillsyncd.records.access import Access
 from tui.attempts import attempt, fetch
-from tui.dialogs.asking import call_and_ask
+from tui.dialogs.asking import CLIENT, call_and_ask
 from tui.dialogs.confirm import confirmed
 from tui.dialogs.form import Form
 from tui.dialogs.granting import FolderSuggester, folder_named
@@ -102,7 +103,9 @@ class Welcome(Pane):
             others = [each for each in self._rows.items if each.name != folder]
             self._rows.show([Choice(folder, folder, _SHARE, 1), *others], follow=True)
 
-        field = Field("folder", "Folder", value="~/", hint="→ completes the name.", suggester=FolderSuggester())
+        field = Field(
+            "folder", "Folder", aside="such as ~/Projects", hint="→ completes the name.", suggester=FolderSuggester()
+        )
         self.app.push_screen(Form("Share another folder", [field], add, verb="add"))
 
     @attempt
@@ -136,7 +139,7 @@ class Welcome(Pane):
             self._result.show([line("Calling…", "muted")])
             self._result.focus()
             tool = "list_directory" if self._shared else "get_time"
-            reply = await call_and_ask(self, self.link, tool, {})
+            reply = await call_and_ask(self, self.link, CallTool(CLIENT, tool, {}))
             self._result.show(first_call(tool, reply.outcome, self._told))
         self.refresh_bindings()
 

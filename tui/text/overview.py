@@ -26,6 +26,7 @@ def daemon_in_brief(status: Status) -> list[Line]:
         *facts(
             ("running", f"since {moment(status.started)}, pid {status.pid}"),
             ("serving", f"{count(status.tools, 'tool')} of {count(status.skills, 'skill')}"),
+            ("http", status.http),
             ("skills", short_path(status.skills_folder)),
         ),
         (enforced,),

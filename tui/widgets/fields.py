@@ -50,6 +50,10 @@ class Lines(TextArea):
         self.insert("\n")
 
 
+class Choice(Select[str]):
+    BINDINGS = [Binding("enter", "screen.send", show=False), Binding("space", "show_overlay", "choose")]
+
+
 class FieldView(VerticalGroup):
     def __init__(self, field: Field) -> None:
         super().__init__()
@@ -57,7 +61,7 @@ class FieldView(VerticalGroup):
         self._control: Select[str] | Lines | Entry
         if field.choices:
             options = [(literal(each), each) for each in field.choices]
-            self._control = Select(options, prompt="", value=field.value or Select.NULL, compact=True)
+            self._control = Choice(options, prompt="", value=field.value or Select.NULL, compact=True)
         elif field.kind == "lines":
             self._control = Lines(field.value)
         else:
