@@ -1,0 +1,175 @@
+"""The scratch installation of a run, and what the run has seen."""
+
+import ctypes
+import mmap
+import os
+import threading
+import time
+from collections import Counter
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from tests.support.installation import Installation
+from tests.support.session_bus import secret_service, session_bus
+
+SECRET = "s3cret-of-the-fault-run"
+_PR_SET_CHILD_SUBREAPER = 36
+
+CONFIG = """
+approval_wait = 1
+result_limit = 3_000_000
+notifications = false
+[skills.files]
+write = ["~/Notes"]
+[skills.vault]
+secrets = ["VAULT_KEY"]
+[tools.write_file]
+confirm = "never"
+[tools.unasked]
+confirm = "never"
+[tools.ruled_out]
+confirm = "deny"
+"""
+
+# Each run of a write leaves an empty file, which neither a kill nor a limit on size can cut short.
+LEDGER = '''
+import os, time
+from skillsyncd import data_dir, preview, tool
+
+def enter(label):
+    (data_dir() / f"{label}.{os.urandom(6).hex()}").touch()
+    time.sleep(0.004)
+    return f"entered {label}"
+
+@tool
+def asked(label: str) -> str:
+    return enter(label)
+
+@preview(asked)
+def _(label: str) -> str:
+    return f"Enter <{label}>."
+
+@tool
+def unasked(label: str) -> str:
+    return enter(label)
+
+@tool
+def ruled_out(label: str) -> str:
+    return enter(label)
+'''
+
+SUMS = '''
+import subprocess
+from skillsyncd import tool
+
+child = subprocess.Popen(["sleep", "3600"])
+
+@tool(read_only=True)
+async def add(a: int, b: int) -> int:
+    return a + b
+
+@tool(read_only=True)
+async def bulk(size: int) -> str:
+    return "x" * size
+'''
+
+VAULT = '''
+from skillsyncd import data_dir, secret, tool
+
+@tool(read_only=True)
+def careless(fail: bool) -> str:
+    print(key := secret("VAULT_KEY"))
+    if fail:
+        raise ValueError(key)
+    return key
+'''
+
+
+@dataclass
+class Write:
+    """One intended write, through all its retries."""
+
+    tool: str
+    first_sent: float
+    last_heard: float = 0
+    code: str | None = "no answer"
+
+
+@dataclass
+class Scene:
+    installation: Installation
+    clock: memoryview
+    bystanders: set[int]
+    """This run's bus and keyring."""
+    patience: float = 120
+    config: str = CONFIG
+    sources: dict[str, str] = field(default_factory=lambda: {"ledger": LEDGER, "sums": SUMS, "vault": VAULT})
+    calls: int = 0
+    calls_allowed: int = 0
+    over: threading.Event = field(default_factory=threading.Event)
+    bridges: dict = field(default_factory=dict)
+    writes: dict[str, Write] = field(default_factory=dict)
+    approved: set[str] = field(default_factory=set)
+    jumps: list[float] = field(default_factory=list)
+    unanswered: list[str] = field(default_factory=list)
+    wrong: list[str] = field(default_factory=list)
+    torn_files: set[str] = field(default_factory=set)
+    samples: list[tuple[int, int]] = field(default_factory=list)
+    """Resident bytes and open descriptors of one daemon, while it was spared."""
+    faults: Counter = field(default_factory=Counter)
+    answers: Counter = field(default_factory=Counter)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def notes(self):
+        return self.installation.user_home / "Notes"
+
+    def count(self, codes):
+        with self.lock:
+            self.calls += len(codes)
+            self.answers.update(code or "ok" for code in codes)
+
+    def set_clock(self, ahead):
+        self.jumps.append(time.monotonic())
+        self.clock[0] = ahead
+        self.jumps.append(time.monotonic())
+
+    def processes(self):
+        """All that this run has started and that still lives. Nothing else is ever signalled."""
+        living = []
+        for each in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error, ChildProcessError):
+                if each.status() == psutil.STATUS_ZOMBIE:
+                    os.waitpid(each.pid, os.WNOHANG)
+                elif each.pid not in self.bystanders:
+                    living.append(each)
+        return living
+
+
+@contextmanager
+def scene_in(root):
+    # Orphans, the daemon among them, become this process's children, so that none can be left over unseen.
+    assert ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+    installation = Installation(root)
+    (installation.user_home / "Notes").mkdir()
+    (root / "clock").write_bytes(bytes(8))
+    with ExitStack() as stack:
+        address = stack.enter_context(session_bus())
+        stack.enter_context(secret_service(address, installation.user_home))
+        installation.env.update(
+            DBUS_SESSION_BUS_ADDRESS=address,
+            PYTHONPATH=str(Path(__file__).with_name("inside")),
+            FAULTS_CLOCK=str(root / "clock"),
+        )
+        clock = memoryview(mmap.mmap(stack.enter_context(open(root / "clock", "r+b")).fileno(), 8)).cast("d")
+        scene = Scene(installation, clock, {each.pid for each in psutil.Process().children(recursive=True)})
+        try:
+            yield scene
+        finally:
+            scene.over.set()
+            for each in scene.processes():
+                with suppress(psutil.Error):
+                    each.kill()
