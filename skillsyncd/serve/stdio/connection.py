@@ -98,6 +98,8 @@ class StdioConnection:
             runner = self._stateless
             if method == "tools/call" and meta.keys() <= _ENVELOPE_KEYS:
                 del params["_meta"]  # type: ignore[union-attr]  # it says nothing new, and the runner would parse it
+        elif self._envelope and method != "initialize" and not runner.connection.initialize_accepted:
+            self._adopt(meta if type(meta) is dict else {})  # refuses it, and says what it lacks
         if method in _SETS_UP:
             return self._remembering(runner, exchange, method, params)
         return runner.on_request(exchange, method, params)
@@ -134,6 +136,7 @@ class StdioConnection:
         result = await runner.on_request(exchange, method, params)
         if method == "initialize":
             self._identify(runner.connection)
+            self._dispatcher.takes_batches = self.protocol == "2025-03-26"  # the one version that has them
         self._remember((params or {}).get("uri", method), None if method == "resources/unsubscribe" else request)
         return result
 
@@ -157,11 +160,12 @@ class StdioConnection:
                 self._dispatcher.fail(request_id, INTERNAL_ERROR, _INTERRUPTED)
         for each in set_up:
             if each["id"] in listens:
+                self._dispatcher.acknowledged.add(each["id"])
                 self._dispatcher.start(each["id"], each["method"], each["params"])
             else:
                 self._tasks.start(self._replay(each))
         if set_up:
-            asyncio.get_running_loop().call_later(0.01, self._server.publish, ToolsListChanged())
+            asyncio.get_running_loop().call_later(0.01, self._server.announce_everything)
 
     async def _replay(self, request: dict[str, Any]) -> None:
         params = request["params"]

@@ -8,6 +8,7 @@ import itertools
 import logging
 import re
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -26,8 +27,10 @@ Handler = Callable[["Exchange", str, Params], Awaitable[Any]]
 _WINDOW = 64  # with this many requests open, a client's next ones wait a moment, and so cannot crowd others out
 _WINDOW_SECONDS = 0.02
 _REQUEST_LIMIT = 4096
+_NOT_TAKEN = "That id is in use, or too many requests are open."
 _ID = rb'"id"\s*:\s*(-?\d{1,18}|"[\w .:-]{0,200}")'
 _ID_FIRST, _ID_LAST = re.compile(rb"\s*\{[^{\[]*?" + _ID), re.compile(_ID + rb"[^{}\[\]]*\}\s*$")
+_ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _TRANSPORT = TransportContext(kind="stdio", can_send_request=True)
 logger = logging.getLogger(__name__)
 
@@ -46,6 +49,7 @@ class _Reply(msgspec.Struct, gc=False, tag_field="jsonrpc", tag="2.0"):
 
 
 _decode = msgspec.json.Decoder(_Incoming).decode
+_decode_batch = msgspec.json.Decoder(list[_Incoming]).decode
 _encode = msgspec.json.Encoder().encode
 
 
@@ -76,7 +80,10 @@ class Exchange:
         return await self._dispatcher.send_raw_request(method, params)
 
     async def notify(self, method: str, params: Params, opts: Any = None) -> None:
-        self._dispatcher.post(method, params)
+        if method == _ACKNOWLEDGED and self.request_id in self._dispatcher.acknowledged:
+            self._dispatcher.acknowledged.remove(self.request_id)
+        else:
+            self._dispatcher.post(method, params)
 
     async def progress(self, progress: float, total: float | None = None, message: str | None = None) -> None:
         meta = (self._params or {}).get("_meta")
@@ -98,6 +105,9 @@ class Dispatcher:
         on_end: Callable[[], None],
     ) -> None:
         self.running: dict[RequestId, asyncio.Task[None]] = {}
+        self.takes_batches = False
+        self.acknowledged: set[RequestId] = set()
+        """Listens that a former daemon has acknowledged."""
         self._loop = asyncio.get_running_loop()
         self._journal = journal
         self._on_request, self._on_notify = on_request, on_notify
@@ -171,7 +181,7 @@ class Dispatcher:
             elif request_id is None:
                 self._hear(method, message.params)
             elif request_id in running or len(running) >= _REQUEST_LIMIT:
-                self.fail(request_id, INVALID_REQUEST, "That id is in use, or too many requests are open.")
+                self.fail(request_id, INVALID_REQUEST, _NOT_TAKEN)
             else:
                 running[request_id] = self._loop.create_task(self._answer(request_id, method, message.params))
         self._journal.note_unanswered([*running, *self._unsent])
@@ -191,7 +201,9 @@ class Dispatcher:
         if self._window_timer and len(self.running) < _WINDOW:
             self._open_window()
 
-    async def _answer(self, request_id: RequestId, method: str, params: Params) -> None:
+    async def _answer(
+        self, request_id: RequestId, method: str, params: Params, batch: list[bytes] | None = None
+    ) -> None:
         try:
             result = await self._on_request(Exchange(self, request_id, params), method, params)
             line = _encode(_Reply(request_id, result))
@@ -202,9 +214,37 @@ class Dispatcher:
         except Exception:
             logger.exception("%s failed", method)
             line = _error(request_id, INTERNAL_ERROR, "The daemon failed: its log has the details.")
+        if batch is not None:
+            batch.append(line)
+            return
         self.running.pop(request_id, None)
         self._unsent.append(request_id)
         self.channel.send(line)
+
+    def _take_batch(self, messages: list[_Incoming]) -> None:
+        """Its requests count as open until their answers leave together."""
+        answers: list[bytes] = []
+        tasks: dict[RequestId, asyncio.Task[None]] = {}
+        for each in messages:
+            if each.method is None:
+                self._settle(each)
+            elif each.id is None:
+                self._hear(each.method, each.params)
+            elif each.id in self.running or len(self.running) >= _REQUEST_LIMIT:
+                answers.append(_error(each.id, INVALID_REQUEST, _NOT_TAKEN))
+            else:
+                work = self._answer(each.id, each.method, each.params, answers)
+                self.running[each.id] = tasks[each.id] = self._loop.create_task(work)
+
+        def send(_: object) -> None:
+            for request_id, task in tasks.items():
+                if self.running.get(request_id) is task:
+                    del self.running[request_id]
+                    self._unsent.append(request_id)
+            if answers:
+                self.channel.send(b"[%b]" % b",".join(answers))
+
+        asyncio.gather(*tasks.values(), return_exceptions=True).add_done_callback(send)
 
     def _hear(self, method: str, params: Params) -> None:
         cancelled = (params or {}).get("requestId") if method == "notifications/cancelled" else None
@@ -225,6 +265,11 @@ class Dispatcher:
                 answer.set_result(message.result)
 
     def _unreadable(self, line: bytes, error: Exception) -> None:
+        if self.takes_batches:
+            with suppress(ValueError, RecursionError):
+                if 0 < len(batch := _decode_batch(line)) <= _REQUEST_LIMIT:
+                    self._take_batch(batch)
+                    return
         if isinstance(error, msgspec.ValidationError):
             self._refuse(line, INVALID_REQUEST, f"This is no JSON-RPC message: {error}.")
         elif isinstance(error, RecursionError):
