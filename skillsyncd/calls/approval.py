@@ -28,6 +28,13 @@ HELD_LIMIT = 100
 _JUST_RUN_SECONDS = 600
 
 
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # as in a container that runs under a bare number
+        return "the user"
+
+
 class Approval:
     def __init__(
         self,
@@ -45,6 +52,7 @@ class Approval:
         self._keeping = keeping
         self._locations = locations
         self._just_run: deque[tuple[str, int, float, str]] = deque(maxlen=50)
+        self._about_to_ask = 0
         self._asking_grants: dict[int, Asking] = {}
         # Later, so that the answer which caused the change has closed its own question first.
         registry.changed.connect(lambda _: asyncio.get_running_loop().call_soon(self._withdraw_needless))
@@ -78,12 +86,16 @@ class Approval:
         await self._hold(job, Asking(write_question(job.call, tool, plan, remarks), binding=binding))
 
     async def _hold(self, job: Job, asking: Asking) -> None:
-        if len(self._questions.pending) >= HELD_LIMIT:
+        if len(self._questions.pending) + self._about_to_ask >= HELD_LIMIT:
             message = f"{HELD_LIMIT} calls are waiting for the user already: ask them to open `skillsyncd`."
             raise Failure("rate_limited", message, retry_after=30)
         job.committed = False
         self._audit.add(audit_row(job.call, Outcome(), "approval_pending"))
-        await self._audit.commit()
+        self._about_to_ask += 1
+        try:
+            await self._audit.commit()
+        finally:
+            self._about_to_ask -= 1
         job.asking, job.has_asked = asking, True
         self._keeping.hold(job)
         await self.answer_of(job)
@@ -126,7 +138,7 @@ class Approval:
                 until = round(time.time()) + 3600 if hour else 0
                 grants.remember(self._config, Standing(question.skill, question.tool, question.scope, client, until))
             job.approved, job.committed = asking.binding, True
-            job.particulars.update(approved_by=getpass.getuser(), approved_via=answer.via)
+            job.particulars.update(approved_by=login_name(), approved_via=answer.via)
         job.asking = None  # now, so that a call which resumes in this same turn is not asked again
 
     def _withdraw_needless(self) -> None:

@@ -41,6 +41,10 @@ class Caller:
     routine: str = ""
     """The routine that it is, and that nobody else may call."""
 
+    def on_delivery(self, settle: Callable[[bool], None]) -> None:
+        """Say whether the answer that is being given has left the daemon, once that is known."""
+        settle(True)
+
 
 class Door:
     """How a call's own client hears from it. By default it hears nothing."""

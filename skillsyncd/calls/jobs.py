@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,7 +13,7 @@ from skillsyncd.calls.call import GONE, Call
 from skillsyncd.calls.job import Job, clock, digest_of
 from skillsyncd.calls.keeping import UNKNOWN, Keeping
 from skillsyncd.calls.recording import audit_row
-from skillsyncd.calls.running import Runner
+from skillsyncd.calls.running import STOPPING, Runner
 from skillsyncd.calls.shaping import masked, with_note
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.outcome import Outcome
@@ -26,6 +27,7 @@ HANDLE_SECONDS = 3600
 WAIT_FOR_CALL = "wait_for_call"
 CANCEL_CALL = "cancel_call"
 CANCELLED = Outcome("The call was cancelled.", code="denied")
+_STOPPED = Outcome(STOPPING, code="unavailable")
 _CUT_SHORT = Outcome("It was stopped after a write that it made had begun.", code="denied", unknown=True)
 logger = logging.getLogger(__name__)
 
@@ -100,7 +102,7 @@ class Jobs:
         if job.outcome is None:
             job.handed_out = True
         elif call.caller.name == job.call.caller.name:
-            self._remove(job)
+            call.caller.on_delivery(partial(self._answered, job))
         else:  # its own client has not had the result, so that one's retry must still join it
             self._keep_for_collection(job)
         outcome = job.outcome or _pending(job)
@@ -121,8 +123,8 @@ class Jobs:
         for job in self.by_id.values():
             if job.outer:  # or the write that made it would wait for the user
                 self.cancel(job)
-        if running := [job.task for job in self.by_id.values() if job.task and job.committed and not job.outcome]:
-            await asyncio.wait(running)
+        while running := next((job for job in self.by_id.values() if job.committed and not job.outcome), None):
+            await running.changed.wait()  # it ends, or has to ask again and so is held
         self._closing = self._keeping.frozen = True
         await self._tasks.close()
 
@@ -139,7 +141,7 @@ class Jobs:
         except asyncio.CancelledError:
             if self._closing and job.has_asked and not job.started:
                 raise
-            outcome = _CUT_SHORT if job.wrote_inside else CANCELLED
+            outcome = _CUT_SHORT if job.wrote_inside else _STOPPED if self._closing else CANCELLED
         except Exception:
             logger.exception("call %d failed inside the daemon", call.id)
             outcome = Outcome("The daemon failed: its log has the details.", code="crashed", unknown=bool(job.started))
@@ -150,8 +152,8 @@ class Jobs:
         job.outcome, job.ended = masked(outcome, call.masker), time.time()
         self._keeping.release(job)
         self._audit.add(audit_row(call, job.outcome, **job.particulars))
-        if outcome is CANCELLED:
-            self._remove(job)
+        if outcome in (CANCELLED, _STOPPED) or (outcome.retryable and not (job.started or job.wrote_inside)):
+            self._remove(job)  # nothing has happened, so a retry is to run
         elif not job.waiters:
             self._keep_for_collection(job)
         job.wake_waiters()
@@ -161,6 +163,9 @@ class Jobs:
 
     def _add(self, job: Job) -> None:
         self.by_id[job.call.id] = self._by_fingerprint[job.fingerprint] = job
+
+    def _answered(self, job: Job, delivered: bool) -> None:
+        (self._remove if delivered else self._keep_for_collection)(job)
 
     def _keep_for_collection(self, job: Job) -> None:
         if job.call.id in self.by_id:

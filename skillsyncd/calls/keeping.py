@@ -4,7 +4,9 @@ A held call is a file of its own, deleted once it is answered: it has the exact 
 must never see. A write that has started is a row of `undelivered` until its result has reached a client.
 """
 
+import sqlite3
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,14 +15,24 @@ import msgspec
 
 from skillsyncd.calls.call import Call, Caller
 from skillsyncd.calls.job import Asking, Job
-from skillsyncd.records.failures import Failure
+from skillsyncd.records.failures import RETRYABLE, Failure
+from skillsyncd.records.log import LoggedCall
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.store.atomic import replace_file
+from skillsyncd.store.audit.reader import logged_call
+from skillsyncd.store.audit.schema import Row, is_damage
 from skillsyncd.store.audit.writer import AuditLog
+from skillsyncd.store.formats import Format, NewerFormat
 
 UNKNOWN = "Its outcome is unknown: check whether it took effect before trying again."
 INTERRUPTED = Outcome(f"The daemon stopped while this write ran. {UNKNOWN}", code="crashed", unknown=True)
 _ORPHANED = "The daemon stopped while this call waited, and it never ran."
+_FROM_THE_LOG = "The daemon has restarted since; this is what the audit log has of the result."
+_UNDELIVERED = "SELECT fingerprint, outcome, ended, calls.* FROM undelivered CROSS JOIN calls USING (id) ORDER BY 4"
+_UNFINISHED = """SELECT id, status FROM calls
+    WHERE status IN ('running', 'approval_pending') AND particulars NOT LIKE '%"repeats":%'"""
+_MARK_INTERRUPTED = """UPDATE calls SET status = 'crashed', result = ?,
+    particulars = json_set(iif(particulars = '', '{}', particulars), '$.unknown_outcome', json('true')) WHERE id = ?"""
 
 
 class _Held(msgspec.Struct, frozen=True):
@@ -32,6 +44,9 @@ class _Held(msgspec.Struct, frozen=True):
     asking: Asking
     format: int = 1
     alone: bool = False
+
+
+_HELD = Format(_Held)
 
 
 class Keeping:
@@ -67,42 +82,61 @@ class Keeping:
         self._audit.also("DELETE FROM undelivered WHERE id = ?", job.call.id)
 
     async def restore(self) -> list[Job]:
-        async with self._audit.exclusive() as database:
-            sql = "SELECT id, client, tool, time, fingerprint, outcome, ended FROM undelivered JOIN calls USING (id)"
-            jobs = [self._ended(*row) for row in await database.execute_fetchall(sql)]
-            for path in sorted(self._folder.glob("*")):
-                rows = await database.execute_fetchall("SELECT id, status FROM calls WHERE id = ?", (path.stem,))
-                # The log has the last word: a call that it shows as started or denied must never run again.
-                waiting = [call_id for call_id, status in rows if status == "approval_pending"]
-                if waiting and (job := _held(waiting[0], path)):
-                    jobs.append(job)
-                else:
-                    path.unlink()
-                    for call_id in waiting:
-                        self._audit.also(
-                            "UPDATE calls SET status = 'denied', result = ? WHERE id = ?", _ORPHANED, call_id
-                        )
+        try:
+            ended, waiting = await self._left_over()
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            ended, waiting = await self._left_over()  # of the new log that has taken its place
+        jobs = [self._ended(*row) for row in ended]
+        for path in sorted(self._folder.glob("*")):
+            # The log has the last word: a call that it shows as started or denied must never run again.
+            if path.stem in waiting and (job := _held(int(path.stem), path)):
+                jobs.append(job)
+                waiting.remove(path.stem)
+            else:
+                path.unlink()
+        for call_id in waiting:
+            self._audit.also("UPDATE calls SET status = 'denied', result = ? WHERE id = ?", _ORPHANED, int(call_id))
         return jobs
 
-    def _ended(
-        self, call_id: int, client: str, tool: str, began: float, fingerprint: str, result: bytes | None, ended: float
-    ) -> Job:
-        call = Call(Caller(client), tool, {})
-        call.id = call.held_as = call_id
-        job = Job(call, fingerprint, started=began, committed=True, ended=ended or time.time())
-        job.outcome = msgspec.json.decode(result, type=Outcome) if result else INTERRUPTED
-        if not result:
+    async def _left_over(self) -> tuple[Iterable[Any], set[str]]:
+        """The writes whose results have not reached their clients, and the ids of the calls that were waiting."""
+        async with self._audit.exclusive() as database:
+            ended = await database.execute_fetchall(_UNDELIVERED)
+            unfinished = list(await database.execute_fetchall(_UNFINISHED))
+        for call_id in [call_id for call_id, status in unfinished if status == "running"]:
+            self._audit.also(_MARK_INTERRUPTED, INTERRUPTED.text, call_id)
+        return ended, {str(call_id) for call_id, status in unfinished if status == "approval_pending"}
+
+    def _ended(self, fingerprint: str, kept: bytes | None, ended: float | None, *columns: Any) -> Job:
+        past = logged_call(Row(*columns))
+        call = Call(Caller(past.client), past.tool, {})
+        call.id = call.held_as = past.id
+        job = Job(call, fingerprint, committed=True, ended=ended or time.time())
+        job.outcome = _kept(kept) or (INTERRUPTED if past.status == "running" else outcome_in_log(past, _FROM_THE_LOG))
+        job.started = 0 if job.outcome.code == "denied" and not job.outcome.unknown else past.time
+        if not kept:
             self.undelivered(job)
-            unknown = "json_set(iif(particulars = '', '{}', particulars), '$.unknown_outcome', json('true'))"
-            sql = f"UPDATE calls SET status = 'crashed', result = ?, particulars = {unknown} WHERE id = ?"
-            self._audit.also(f"{sql} AND status = 'running'", INTERRUPTED.text, call_id)
         return job
+
+
+def outcome_in_log(past: LoggedCall, note: str) -> Outcome:
+    code = past.status if past.status in RETRYABLE else None
+    return Outcome(past.result, code=code, notes=(note,), unknown=past.unknown_outcome)
+
+
+def _kept(outcome: bytes | None) -> Outcome | None:
+    try:
+        return msgspec.json.decode(outcome or b"", type=Outcome)
+    except msgspec.DecodeError:
+        return None
 
 
 def _held(call_id: int, path: Path) -> Job | None:
     try:
-        record = msgspec.json.decode(path.read_bytes(), type=_Held)
-    except msgspec.DecodeError:
+        record = _HELD.read(str(path))
+    except (OSError, msgspec.DecodeError, NewerFormat):
         return None
     if record.alone:  # what made it is gone, and will make it anew if it runs again
         return None

@@ -11,13 +11,14 @@ from skillsyncd.calls.arguments import checked, refuse_deep_nesting
 from skillsyncd.calls.cache import ResultCache
 from skillsyncd.calls.call import Call, Caller, Trace
 from skillsyncd.calls.jobs import CANCELLED, Jobs
+from skillsyncd.calls.keeping import outcome_in_log
 from skillsyncd.calls.limits import Limits
 from skillsyncd.calls.policy import CALL_TOOL, find_tool, permit, unwrap
 from skillsyncd.calls.recording import audit_row
 from skillsyncd.calls.shaping import LongResults, masked
 from skillsyncd.calls.toolkits import may_use, within_limit
 from skillsyncd.executors.runtime.messages import pack
-from skillsyncd.records.failures import RETRYABLE, Failure
+from skillsyncd.records.failures import Failure
 from skillsyncd.records.outcome import Invocation, Outcome
 from skillsyncd.records.signal import Signal
 from skillsyncd.skills.registry import Registry
@@ -119,8 +120,7 @@ class Pipeline:
             if past is None or past.client != call.caller.name:
                 return None
             note = f"Call {call_id} was over already; this is what the audit log has of it. Nothing was run again."
-            code = past.status if past.status in RETRYABLE else None
-            return Outcome(past.result, code=code, notes=(note,), unknown=past.unknown_outcome)
+            return outcome_in_log(past, note)
         call.id = call_id
         if not job.waiters:
             job.call.door = call.door  # the request that it came with has been answered

@@ -49,7 +49,7 @@ class Questions:
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[Answer | None] = loop.create_future()
         self._open[question.id] = _Open(question, answer, act)
-        timer = loop.call_later(max(question.expires - time.time(), 0), self._expire, question)
+        timer = loop.call_later(min(max(question.expires - time.time(), 0), LIFETIME_SECONDS), self._expire, question)
         answer.add_done_callback(lambda _: timer.cancel())
         answer.add_done_callback(lambda _: self._close(question, "was cancelled"))
         self.opened.emit(question)
@@ -72,7 +72,7 @@ class Questions:
         return question
 
     def withdraw(self, question: Question, fate: str) -> None:
-        if waiting := self._close(question, fate):
+        if (waiting := self._close(question, fate)) and not waiting.answer.done():
             waiting.answer.set_result(None)
 
     def fate(self, question_id: int) -> str | None:

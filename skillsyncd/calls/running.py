@@ -22,7 +22,7 @@ from skillsyncd.skills.served import Tool
 from skillsyncd.store.audit.writer import AuditLog
 
 _ROUNDS = 20
-_STOPPING = "The daemon is stopping, and this call did not run: send it again."
+STOPPING = "The daemon is stopping, and this call did not run: send it again."
 
 
 class Runner:
@@ -44,7 +44,7 @@ class Runner:
         outcome = first_try
         for _ in range(_ROUNDS):
             if self.stopping and job.outer:
-                raise Failure("unavailable", _STOPPING)
+                raise Failure("unavailable", STOPPING)
             tool = job.call.tool = await find_tool(self._registry, job.call.name)
             permit(tool, job.call.caller)
             if tool.skill.wants:
@@ -116,7 +116,7 @@ class Runner:
     async def _execute(self, job: Job, tool: Tool, plan: Plan | None) -> Outcome:
         call = job.call
         if self.stopping:
-            raise Failure("unavailable", _STOPPING)
+            raise Failure("unavailable", STOPPING)
         job.committed = job.committed or tool.write
         job.started = time.time()
         try:

@@ -1,10 +1,10 @@
 """Reversing a write. An undo is a write too: it takes the skill's turn, and is on record before it starts."""
 
-import getpass
 import time
 
 import msgspec
 
+from skillsyncd.calls.approval import login_name
 from skillsyncd.calls.call import Call, Caller
 from skillsyncd.calls.job import Job, clock
 from skillsyncd.calls.jobs import Jobs
@@ -34,7 +34,7 @@ class Undoing:
         call = Call(Caller(via, whole_results=True, patient=True), "undo", {"call": call_id, "tool": past.tool})
         call.id, call.tool, call.encoded = self._audit.next_id(), tool, msgspec.json.encode(call.arguments)
         job = Job(call, f"undo {call.id}", committed=True)
-        job.particulars.update(approved_by=getpass.getuser(), approved_via=via, undoes=call_id)
+        job.particulars.update(approved_by=login_name(), approved_via=via, undoes=call_id)
         self._jobs.start(job, self._reverse(job, call_id, tool.skill.name))
         return await self._jobs.wait(job, call)
 

@@ -188,8 +188,12 @@ class Loader:
             current = self._registry.snapshot.skills[name]
             serving = self._arrived(replace(current, deployment=deployment, executor=executor), version)
             logger.info("%s is loaded as %s", name, version.label)
-        except (LoadError, OSError) as error:
-            problem = error.problem if isinstance(error, LoadError) else Problem(f"it cannot be stored: {error}")
+        except asyncio.CancelledError:
+            if self._loads.get(name, ("",))[0] != source.digest:
+                self._versions.discard(name, source.digest)
+            raise
+        except Exception as error:
+            problem = _problem_of(error)
             problem = msgspec.structs.replace(problem, message=skill.masker().text(problem.message))
             file = problem.file.replace(str(deployment.entry.parent), str(source.folder), 1) or str(source.path)
             serving = self._failed(self._registry.snapshot.skills[name], msgspec.structs.replace(problem, file=file))
@@ -288,3 +292,12 @@ class Loader:
             trial = before[name].trial if name in before else None
             if trial and not (name in after and after[name].trial is trial):
                 trial.close()
+
+
+def _problem_of(error: Exception) -> Problem:
+    if isinstance(error, LoadError):
+        return error.problem
+    if isinstance(error, OSError):
+        return Problem(f"it cannot be stored: {error}")
+    logger.error("a load failed inside the daemon", exc_info=error)
+    return Problem(f"the daemon failed on it ({type(error).__name__}): its log has the details")

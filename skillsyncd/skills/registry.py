@@ -63,7 +63,9 @@ class Registry:
         everything = {**old.skills, **new_skills}
         for name in gone:
             everything.pop(name, None)
-        same_names = not gone and all(_claims(old.skills.get(name)) == _claims(each) for name, each in new_skills.items())
+        same_names = not gone and all(
+            _claims(old.skills.get(name)) == _claims(each) for name, each in new_skills.items()
+        )
         new = self.snapshot = _patched(old, everything, new_skills) if same_names else _snapshot(everything)
         names = gone.union(new_skills)
         for name in names:

@@ -51,9 +51,7 @@ class Config:
             logger.warning("the last good settings stay in force: %s", error)
         else:
             if text != self._text:
-                self._text = text
-                with suppress(OSError):
-                    replace_file(self._last_good, text.encode(), durable=False)
+                self._keep_as_last_good(text)
         if before != (self.settings, self.problem):
             self.changed.emit(self.settings)
 
@@ -75,6 +73,15 @@ class Config:
         except (LoadError, OSError) as error:
             raise Refused(f"config.toml was left as it is: {error}") from None
         self.reload()
+
+    def _keep_as_last_good(self, text: str) -> None:
+        try:
+            replace_file(self._last_good, text.encode(), durable=False)
+            self._text = text
+        except OSError:
+            self._text = ""
+            with suppress(OSError):
+                self._last_good.unlink()  # it may have grants that have just been taken back
 
     def _read(self) -> str:
         try:

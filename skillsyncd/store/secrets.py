@@ -10,6 +10,8 @@ import msgspec
 from skillsyncd.records.failures import Failure, Refused
 from skillsyncd.records.signal import Signal
 from skillsyncd.store.atomic import replace_file
+from skillsyncd.store.audit.schema import set_aside
+from skillsyncd.store.formats import Format
 from skillsyncd.store.locations import Locations
 from skillsyncd.system.commands import run_command
 
@@ -41,8 +43,10 @@ class Secrets:
         self._path = locations.state / "secret-names.json"
         self._known: dict[str, set[str]] = {}
         try:
-            self._index = msgspec.json.decode(self._path.read_bytes(), type=_Index)
+            self._index = Format(_Index).read(str(self._path))
         except (FileNotFoundError, msgspec.DecodeError):
+            if self._path.exists():
+                set_aside(self._path)  # it may still show the name under which the keyring has the secrets
             self._index = _Index(f"skillsyncd-{uuid.uuid4().hex[:8]}")
 
     @property
@@ -86,7 +90,10 @@ class Secrets:
         self.changed.emit(name)
 
     def _save(self) -> None:
-        replace_file(self._path, msgspec.json.encode(self._index))
+        try:
+            replace_file(self._path, msgspec.json.encode(self._index))
+        except OSError as error:
+            raise Refused(f"{self._path} cannot be written ({error.strerror}): see to that, then try again.") from None
 
     async def _operate(self, operation: str, name: str, value: str = "") -> str | None:
         command = [sys.executable, "-P", "-X", "utf8", "-m", "skillsyncd.store.keyring_process"]

@@ -14,14 +14,21 @@ def drop_old_undo_data(root: Path) -> None:
     """Keeps the newest that fit in the limits. Blocks, so run it in a thread."""
     kept = 0
     cutoff = time.time() - KEEP_DAYS * 86400
-    folders = [each for each in root.glob("*/*") if each.name.isdecimal()]
-    for folder in sorted(folders, key=lambda each: int(each.name), reverse=True):
+    for folder in sorted(_folders(root), key=lambda each: int(each.name), reverse=True):
         with suppress(OSError):
             size = _size(folder)
             if kept + size > TOTAL_BYTES or folder.lstat().st_mtime < cutoff:
                 shutil.rmtree(folder)
             else:
                 kept += size
+
+
+def last_id_with_undo_data(root: Path) -> int:
+    return max((int(each.name) for each in _folders(root)), default=0)
+
+
+def _folders(root: Path) -> list[Path]:
+    return [each for each in root.glob("*/*") if each.name.isdecimal() and len(each.name) < 16]
 
 
 def _size(folder: Path) -> int:

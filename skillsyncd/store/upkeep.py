@@ -4,6 +4,8 @@ import asyncio
 import logging
 import shutil
 import sqlite3
+import time
+from contextlib import suppress
 
 from skillsyncd.store.audit.retention import drop_old
 from skillsyncd.store.audit.schema import Row
@@ -37,11 +39,20 @@ async def keep_within_limits(locations: Locations, config: Config, audit: AuditL
         except (sqlite3.Error, ValueError) as error:
             logger.warning("old calls could not be dropped: %s", error)
         await asyncio.to_thread(drop_old_undo_data, locations.undo)
+        await asyncio.to_thread(_drop_drafts, locations)
         try:
             await asyncio.wait_for(due.wait(), _IDLE_SECONDS)
             await asyncio.sleep(_REST_SECONDS)
         except TimeoutError:
             pass
+
+
+def _drop_drafts(locations: Locations) -> None:
+    """Copies of skills that a kill left without their records. No load takes a day."""
+    for folder in locations.versions.glob("*/*/"):
+        with suppress(OSError):
+            if not folder.with_suffix(".json").exists() and folder.stat().st_mtime < time.time() - 86400:
+                shutil.rmtree(folder)
 
 
 def clear_leftovers(locations: Locations) -> None:

@@ -6,7 +6,7 @@ from tests.faults.promises import query
 from tests.faults.traffic import Closed, Hardy
 from tests.support.client import HANDSHAKE
 
-_FILES = '''
+_FILES = """
 import os, time
 from skillsyncd import tool
 
@@ -18,7 +18,7 @@ def write_file(path: str, content: str) -> str:
 @tool(read_only=True)
 def hang() -> str:
     time.sleep(60)
-'''
+"""
 
 
 def bend(scene):

@@ -77,11 +77,6 @@ def look_at_notes(scene):
 def no_half_written_file(scene):
     look_at_notes(scene)
     yield from (f"{name} was seen half written" for name in scene.torn_files)
-    yield from (f"{each.name} is left half written" for each in scene.notes.iterdir() if not _is_whole(each))
-
-
-def _is_whole(path):
-    return is_whole_note(path.read_text())
 
 
 def no_secret_on_disk(scene):

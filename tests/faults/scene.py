@@ -35,7 +35,7 @@ confirm = "deny"
 """
 
 # Each run of a write leaves an empty file, which neither a kill nor a limit on size can cut short.
-LEDGER = '''
+LEDGER = """
 import os, time
 from skillsyncd import data_dir, preview, tool
 
@@ -59,9 +59,9 @@ def unasked(label: str) -> str:
 @tool
 def ruled_out(label: str) -> str:
     return enter(label)
-'''
+"""
 
-SUMS = '''
+SUMS = """
 import subprocess
 from skillsyncd import tool
 
@@ -74,9 +74,9 @@ async def add(a: int, b: int) -> int:
 @tool(read_only=True)
 async def bulk(size: int) -> str:
     return "x" * size
-'''
+"""
 
-VAULT = '''
+VAULT = """
 from skillsyncd import data_dir, secret, tool
 
 @tool(read_only=True)
@@ -85,7 +85,7 @@ def careless(fail: bool) -> str:
     if fail:
         raise ValueError(key)
     return key
-'''
+"""
 
 
 @dataclass

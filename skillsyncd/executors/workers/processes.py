@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,10 +67,11 @@ class Processes:
             if self._refill:
                 self._refill.cancel()
             self._refill = self._loop.call_later(_SPARE_DELAY, self.prepare)
-            if spare and await asyncio.wait([spare]) and not spare.exception():
-                if not spare.result().exited.done():
-                    return spare.result()
-                spare.result().close()
+            with suppress(OSError):
+                if process := spare and await _claimed(spare):
+                    if not process.exited.done():
+                        return process
+                    process.close()
         return await self._create(spawn=spawn)
 
     async def close(self) -> None:
@@ -96,6 +98,8 @@ class Processes:
                 try:
                     pid = await self._template.fork(spawn, [their_main.fileno(), their_side.fileno(), their_output])
                 except BaseException:
+                    main.close()
+                    side.close()
                     os.close(output)
                     raise
                 finally:
@@ -125,6 +129,15 @@ class Processes:
             exited = self._living[child.pid] = self._loop.run_in_executor(None, child.wait)
             exited.add_done_callback(lambda _: self._living.pop(child.pid))
             return child.pid, output.detach()
+
+
+async def _claimed(spare: asyncio.Task[Process]) -> Process:
+    try:
+        return await spare
+    except asyncio.CancelledError:
+        if spare.done() and not spare.cancelled() and not spare.exception():
+            spare.result().close()  # a blank process leaves when its sockets close
+        raise
 
 
 class _Template:

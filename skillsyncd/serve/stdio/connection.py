@@ -20,11 +20,11 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
 from mcp_types import CLIENT_CAPABILITIES_META_KEY, CLIENT_INFO_META_KEY, INTERNAL_ERROR, PROTOCOL_VERSION_META_KEY
 
-from skillsyncd.calls.call import Caller
 from skillsyncd.serve.mcp.server import CHANGE_NOTIFICATIONS, McpServer
 from skillsyncd.serve.mcp.session import Session
 from skillsyncd.serve.stdio.dispatcher import Dispatcher, Exchange, Params
 from skillsyncd.serve.stdio.journal import Journal, RequestId
+from skillsyncd.serve.stdio.wire import StdioCaller
 from skillsyncd.system import native
 from skillsyncd.system.launch import FINISHED
 from skillsyncd.system.loop import Tasks
@@ -51,7 +51,8 @@ class StdioConnection:
         on_change: Callable[["StdioConnection"], None],
     ) -> None:
         reader, writer, memory = descriptors
-        self.session = Session(Caller("unknown", toolkit=toolkit))
+        caller = StdioCaller("unknown", toolkit=toolkit)
+        self.session = Session(caller)
         self.since = time.time()
         self.protocol = ""
         self.closed = False
@@ -64,6 +65,7 @@ class StdioConnection:
         for each in (reader, writer):
             native.widen_pipe(each)
         self._dispatcher = Dispatcher(reader, writer, self._journal, self._request, self._notice, self._input_ended)
+        caller.awaiting_delivery = self._dispatcher.awaiting_delivery
         options = server.sdk.create_initialization_options(CHANGE_NOTIFICATIONS)
         self._handshake = ServerRunner(
             server.sdk, Connection.for_loop(self._dispatcher), self.session, init_options=options
@@ -81,7 +83,7 @@ class StdioConnection:
         for request_id in self._dispatcher.abandon():
             if (_LISTEN, request_id) not in self._set_up:
                 self._dispatcher.fail(request_id, INTERNAL_ERROR, _INTERRUPTED)
-        self._dispatcher.channel.close()
+        self._dispatcher.close()
         self._journal.close()
         self._stop_listening()
         asyncio.get_running_loop().remove_reader(self._bridge)
@@ -155,9 +157,8 @@ class StdioConnection:
         """Carry on where the daemon before this one left off."""
         set_up = self._journal.set_up()
         listens: set[RequestId] = {each["id"] for each in set_up if each["method"] == _LISTEN}
-        for request_id in self._journal.unanswered():
-            if request_id not in listens:
-                self._dispatcher.fail(request_id, INTERNAL_ERROR, _INTERRUPTED)
+        unanswered = [each for each in dict.fromkeys(self._journal.unanswered()) if each not in listens]
+        self._dispatcher.fail_inherited(unanswered, _INTERRUPTED)
         for each in set_up:
             if each["id"] in listens:
                 self._dispatcher.acknowledged.add(each["id"])

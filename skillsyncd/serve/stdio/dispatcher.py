@@ -19,8 +19,9 @@ from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, INVALID_PARAMS, INVALID
 from pydantic import ValidationError
 
 from skillsyncd.calls.call import GONE
+from skillsyncd.serve.crowding import NEVER_CROWDED, Crowded, refuse_crowded
 from skillsyncd.serve.stdio.journal import Journal, RequestId
-from skillsyncd.system.channel import LineChannel
+from skillsyncd.serve.stdio.wire import Wire
 
 Params = Mapping[str, Any] | None
 Handler = Callable[["Exchange", str, Params], Awaitable[Any]]
@@ -105,6 +106,7 @@ class Dispatcher:
         on_end: Callable[[], None],
     ) -> None:
         self.running: dict[RequestId, asyncio.Task[None]] = {}
+        self.awaiting_delivery: list[Callable[[bool], None]] = []
         self.takes_batches = False
         self.acknowledged: set[RequestId] = set()
         """Listens that a former daemon has acknowledged."""
@@ -116,7 +118,7 @@ class Dispatcher:
         self._notices: set[asyncio.Future[None]] = set()
         self._unsent: list[RequestId] = []
         self._window_timer: asyncio.TimerHandle | None = None
-        self.channel = LineChannel(
+        self.channel = Wire(
             reader,
             writer,
             on_lines=self._receive,
@@ -128,6 +130,7 @@ class Dispatcher:
             buffer=journal.inbox,
             push_back=True,
         )
+        self.channel.journal = journal
 
     async def send_raw_request(self, method: str, params: Params, opts: Any = None) -> dict[str, Any]:
         if self.channel.closed:
@@ -167,10 +170,31 @@ class Dispatcher:
     def fail(self, request_id: RequestId | None, code: int, message: str) -> None:
         self.channel.send(_error(request_id, code, message))
 
+    def fail_inherited(self, request_ids: list[RequestId], message: str) -> None:
+        """Answer what the last daemon left open, but for what it had not begun and is read again here."""
+
+        def fail_them() -> None:
+            if self.channel.closed:
+                return
+            if self._journal.mid_line():
+                self.channel.send(b"")
+            for each in request_ids:
+                if each not in self.running:
+                    self.fail(each, INTERNAL_ERROR, message)
+
+        self._unsent += request_ids
+        self._loop.call_soon(fail_them)
+
+    def close(self) -> None:
+        self.channel.close()
+        self._settle_deliveries(False)
+
     def _receive(self, lines: list[bytes]) -> None:
         running = self.running
         for line in lines:
             try:
+                if len(line) > NEVER_CROWDED:
+                    refuse_crowded(line)
                 message = _decode(line)
             except (ValueError, RecursionError) as error:
                 self._unreadable(line, error)
@@ -198,8 +222,15 @@ class Dispatcher:
     def _sent(self) -> None:
         self._unsent.clear()
         self._journal.note_unanswered([*self.running])
+        self._journal.note_mid_line(False)
+        if self.awaiting_delivery:
+            self._settle_deliveries(not self.channel.broken)
         if self._window_timer and len(self.running) < _WINDOW:
             self._open_window()
+
+    def _settle_deliveries(self, delivered: bool) -> None:
+        while self.awaiting_delivery:
+            self.awaiting_delivery.pop()(delivered)
 
     async def _answer(
         self, request_id: RequestId, method: str, params: Params, batch: list[bytes] | None = None
@@ -265,6 +296,9 @@ class Dispatcher:
                 answer.set_result(message.result)
 
     def _unreadable(self, line: bytes, error: Exception) -> None:
+        if isinstance(error, Crowded):
+            self._refuse(line, INVALID_REQUEST, f"The message is too large, as {error}.")
+            return
         if self.takes_batches:
             with suppress(ValueError, RecursionError):
                 if 0 < len(batch := _decode_batch(line)) <= _REQUEST_LIMIT:

@@ -1,7 +1,7 @@
 """A stdio connection's state, in memory that the bridge keeps alive, so that the next daemon can take it over.
 
-It has the requests that are unanswered, the requests that set the connection up, and the input that has been read
-and not yet handled. Bridges outlive upgrades, so this layout is fixed.
+It has the requests that are unanswered, whether a line of output may be unfinished, the requests that set the
+connection up, and the input that has been read and not yet handled. Bridges outlive upgrades, so this layout is fixed.
 """
 
 import mmap
@@ -15,6 +15,7 @@ from skillsyncd.system.channel import MESSAGE_LIMIT
 
 RequestId = int | str
 _SLOT = (JOURNAL_BYTES - MESSAGE_LIMIT) // 2
+_MID_LINE = _SLOT - 1
 _encode = msgspec.json.Encoder().encode
 
 
@@ -32,6 +33,12 @@ class Journal:
     def set_up(self) -> list[dict[str, Any]]:
         return self._read(_SLOT)
 
+    def mid_line(self) -> bool:
+        return bool(self._slots[_MID_LINE])
+
+    def note_mid_line(self, unfinished: bool = True) -> None:
+        self._slots[_MID_LINE] = unfinished
+
     def note_unanswered(self, ids: list[RequestId]) -> None:
         self._write(0, ids)
 
@@ -43,7 +50,7 @@ class Journal:
 
     def _write(self, start: int, value: list[Any]) -> None:
         data = _encode(value) + b"\0"
-        if len(data) <= _SLOT and not self._slots.closed:
+        if len(data) < _SLOT and not self._slots.closed:
             self._slots[start : start + len(data)] = data
 
     def _read(self, start: int) -> list[Any]:

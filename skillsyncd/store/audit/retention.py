@@ -11,7 +11,8 @@ _BLANK = """arguments = '{}', result = '', particulars = json_set(json_remove(
 
 
 async def drop_old(log: AuditLog, days: float) -> None:
-    cutoff = time.time() - days * 86400
+    now = time.time()
+    cutoff = now - days * 86400
     async with log.exclusive() as database:
         [(newest,)] = await database.execute_fetchall("SELECT coalesce(max(id), 0) FROM calls")
     old = f"id BETWEEN ?1 AND ?2 AND (time < ?3 OR id <= {newest - ROW_LIMIT})"
@@ -20,7 +21,8 @@ async def drop_old(log: AuditLog, days: float) -> None:
         async with log.exclusive() as database:
             rows = await database.execute_fetchall("SELECT id, time FROM calls WHERE id > ? LIMIT 1", (first,))
             first, when = next(iter(rows), (0, 0))
-            if not first or (when >= cutoff and first > newest - ROW_LIMIT):
+            # A row from the future, of a clock that was wrong, says nothing of the rows after it.
+            if not first or (cutoff <= when <= now and first > newest - ROW_LIMIT):
                 return
             step = (first, first + _IDS_A_STEP, cutoff)
             await database.execute_fetchall(f"DELETE FROM calls WHERE {old} AND NOT write", step)
@@ -35,5 +37,6 @@ async def purge(log: AuditLog) -> int:
     async with log.exclusive() as database:
         async with database.execute(f"UPDATE calls SET {_BLANK}") as cursor:
             count = cursor.rowcount
+        await database.execute_fetchall("UPDATE undelivered SET outcome = NULL")
         await database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
     return count

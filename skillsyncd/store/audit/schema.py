@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import aiosqlite
 
+from skillsyncd.store.formats import NewerFormat
+
 logger = logging.getLogger(__name__)
 
 # A release never changes an entry: it adds one. `user_version` counts those that have been applied.
@@ -31,6 +33,7 @@ MIGRATIONS = (
         routine TEXT NOT NULL, file TEXT NOT NULL, mark TEXT NOT NULL, PRIMARY KEY (routine, file)
     ) WITHOUT ROWID;
     """,
+    "CREATE INDEX unfinished_calls ON calls (id) WHERE status IN ('running', 'approval_pending')",
 )
 
 
@@ -51,10 +54,6 @@ class Row(NamedTuple):
     particulars: str
 
 
-class NewerFormat(Exception):
-    pass
-
-
 def is_damage(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -71,11 +70,17 @@ async def open_database(path: Path) -> aiosqlite.Connection:
 
 
 def set_aside(path: Path) -> None:
+    """Under a name of its own, with SQLite's files beside it."""
     aside = f"{path}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{time.monotonic_ns() % 1000:03}"
     for suffix in ("", "-wal", "-shm"):
         if (part := Path(f"{path}{suffix}")).exists():
             part.rename(f"{aside}{suffix}")
-    logger.error("the audit database is damaged and was set aside as %s", aside)
+    logger.error("%s is damaged and was set aside as %s", path.name, aside)
+
+
+async def last_id(database: aiosqlite.Connection) -> int:
+    [(number,)] = await database.execute_fetchall("SELECT coalesce(max(seq), 0) FROM sqlite_sequence")
+    return int(number)
 
 
 async def _open(path: Path) -> aiosqlite.Connection:
@@ -86,9 +91,10 @@ async def _open(path: Path) -> aiosqlite.Connection:
         await database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST")
         [(version,)] = await database.execute_fetchall("PRAGMA user_version")
         if version > len(MIGRATIONS):
-            raise NewerFormat(f"{path} was written by a newer skillsyncd: upgrade this one.")
+            raise NewerFormat(path)
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             await database.executescript(f"BEGIN; {script}; PRAGMA user_version={number}; COMMIT")
+        await last_id(database)  # so that damage there is met here
     except BaseException:
         await database.close()
         raise

@@ -13,7 +13,8 @@ import aiosqlite
 
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.signal import Signal
-from skillsyncd.store.audit.schema import Row, is_damage, open_database, set_aside
+from skillsyncd.store.audit.schema import Row, is_damage, last_id, open_database, set_aside
+from skillsyncd.store.undo_data import last_id_with_undo_data
 from skillsyncd.system.loop import Tasks
 
 Statement = tuple[str, Sequence[Any]]
@@ -26,12 +27,14 @@ logger = logging.getLogger(__name__)
 
 
 class AuditLog:
-    def __init__(self, path: Path, database: aiosqlite.Connection, last_id: int) -> None:
+    def __init__(self, path: Path, database: aiosqlite.Connection, first_id: int) -> None:
         self.path = path
         self.written: Signal[list[Row]] = Signal()
         self.problem = ""
-        self.next_id = itertools.count(last_id + 1).__next__
+        self.next_id = itertools.count(first_id).__next__
         self._database = database
+        self._file = _inode(path)
+        self._failures = 0
         self._rows: list[Row] = []
         self._statements: list[Statement] = []
         self._timer: asyncio.TimerHandle | None = None
@@ -41,8 +44,8 @@ class AuditLog:
     @classmethod
     async def open(cls, path: Path) -> "AuditLog":
         database = await open_database(path)
-        [(last_id,)] = await database.execute_fetchall("SELECT coalesce(max(seq), 0) FROM sqlite_sequence")
-        return cls(path, database, last_id)
+        # A log that is begun anew must not give a call the undo data of an older one.
+        return cls(path, database, 1 + (await last_id(database) or last_id_with_undo_data(path.with_name("undo"))))
 
     @property
     def overflowing(self) -> bool:
@@ -72,7 +75,12 @@ class AuditLog:
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[aiosqlite.Connection]:
         async with self._lock:
-            yield self._database
+            try:
+                yield self._database
+            except sqlite3.DatabaseError as error:
+                if is_damage(error):
+                    await self._recover(error)
+                raise
 
     async def close(self) -> None:
         await self._commit()
@@ -85,15 +93,22 @@ class AuditLog:
         self._timer = asyncio.get_running_loop().call_later(seconds, lambda: self._tasks.start(self._commit()))
 
     async def _commit(self) -> bool:
+        failures = self._failures
         async with self._lock:
             if self._timer:
                 self._timer.cancel()
                 self._timer = None
+            if self.problem and failures != self._failures:  # or each who waits would sit out a time-out of their own
+                self._commit_in(_RETRY_SECONDS)
+                return False
             rows, statements = self._rows, self._statements
             if not rows and not statements:
+                self.problem = ""
                 return True
             self._rows, self._statements = [], []
             try:
+                if self._file != _inode(self.path):  # SQLite would go on writing to a file that has been deleted
+                    await self._reopen()
                 await self._transact([*_inserts(rows), *statements])
             except (sqlite3.Error, OSError, ValueError) as error:
                 self._rows[:0], self._statements[:0] = rows, statements
@@ -113,6 +128,7 @@ class AuditLog:
         if self.problem != str(error):
             logger.error("the audit log cannot be written: %s", error)
         self.problem = str(error)
+        self._failures += 1
         with suppress(sqlite3.Error, OSError, ValueError):
             await self._database.rollback()
         damaged = isinstance(error, sqlite3.Error) and is_damage(error)
@@ -120,10 +136,21 @@ class AuditLog:
             with suppress(sqlite3.Error, OSError):
                 if damaged:
                     set_aside(self.path)
-                await self._database.close()
-                self._database = await open_database(self.path)
+                await self._reopen()
         if self._timer is None:
             self._commit_in(_RETRY_SECONDS)
+
+    async def _reopen(self) -> None:
+        await self._database.close()
+        self._database = await open_database(self.path)
+        self._file = _inode(self.path)
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
 
 
 def _inserts(rows: list[Row]) -> list[Statement]:
