@@ -1,28 +1,21 @@
-"""`skillsyncd serve`: HTTP for as long as the command runs."""
+"""`skillsyncd serve`: HTTP until the daemon stops, with no change to config.toml."""
 
 import argparse
 import os
-import sys
-from contextlib import suppress
 
 from skillsyncd.cli.commands import Run
 from skillsyncd.cli.terminal import add_json, print_json
 from skillsyncd.control.client import Control
-from skillsyncd.control.http import ServeHttp, Serving
-from skillsyncd.control.protocol import Event
+from skillsyncd.control.http import ServeHttp
 from skillsyncd.records.http import address_of
-from skillsyncd.system.launch import DaemonUnreachable
 
 
 def serve(parser: argparse.ArgumentParser) -> Run:
-    parser.add_argument(
-        "--http",
-        dest="listen",
-        type=_address,
-        required=True,
-        metavar="[HOST:]PORT",
-        help="HOST is 127.0.0.1 if left out",
+    switch = parser.add_mutually_exclusive_group(required=True)
+    switch.add_argument(
+        "--http", dest="listen", type=_address, metavar="[HOST:]PORT", help="HOST is 127.0.0.1 if left out"
     )
+    switch.add_argument("--off", action="store_true", help="close the port that --http opened")
     parser.add_argument("--certificate", type=os.path.abspath, metavar="FILE", help="for TLS, in PEM")
     parser.add_argument("--key", type=os.path.abspath, metavar="FILE", help="the certificate's private key")
     parser.add_argument("--public-url", metavar="URL", help="the https address that clients use")
@@ -30,22 +23,21 @@ def serve(parser: argparse.ArgumentParser) -> Run:
     add_json(parser)
 
     def run(options: argparse.Namespace) -> None:
-        def announce(event: Event) -> None:
-            assert isinstance(event, Serving)
-            if options.json:
-                print_json(event)
-            else:
-                print(f"MCP is at {event.url}/mcp, and REST is described at {event.url}/tools.")
-                print("Clients need a token: `skillsyncd token create NAME`. Ctrl-C closes the port.")
-            sys.stdout.flush()
-
-        settings = {key: value for key, value in vars(options).items() if value is not None and key != "json"}
-        with Control.open() as control, suppress(KeyboardInterrupt):
-            control.on_event = announce
-            try:
-                control.ask(ServeHttp(settings))
-            except DaemonUnreachable:
-                raise DaemonUnreachable("The daemon has stopped, and the port is closed.") from None
+        given = {key: value for key, value in vars(options).items() if value and key != "json"}
+        url = ""
+        if control := Control.if_running() if options.off else Control.open():
+            with control:
+                url = control.ask(ServeHttp({} if options.off else given))
+        if options.json:
+            print_json({"url": url or None})
+        elif not url:
+            print("No port is open.")
+        elif options.off:
+            print(f"{url} stays open, because config.toml has `listen` under [http].")
+        else:
+            print(f"MCP is at {url}/mcp, and REST is described at {url}/tools.")
+            print("Clients need a token: `skillsyncd token create NAME`.")
+            print("The port is open until `skillsyncd serve --off`, or until the daemon stops.")
 
     return run
 

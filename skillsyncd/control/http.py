@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from skillsyncd.control.protocol import Event, Request
+from skillsyncd.control.protocol import Request
 from skillsyncd.records.settings import TokenLimits
 
 
@@ -38,14 +38,10 @@ class RevokeToken(Request[None], frozen=True):
     name: str
 
 
-class ServeHttp(Request[None], frozen=True):
-    """Serve with these settings over those in `[http]`, for as long as the request is open."""
+class ServeHttp(Request[str], frozen=True):
+    """Put these settings over those in `[http]` until the daemon stops. Returns the address, if a port is open."""
 
     settings: dict[str, Any]
-
-
-class Serving(Event, frozen=True):
-    url: str
 
 
 class SignInState(Struct, frozen=True):

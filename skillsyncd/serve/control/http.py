@@ -1,6 +1,5 @@
 """Tokens, and switching HTTP on and off."""
 
-import asyncio
 from typing import Any
 
 import msgspec
@@ -15,13 +14,12 @@ from skillsyncd.control.http import (
     NewToken,
     RevokeToken,
     ServeHttp,
-    Serving,
     SignInState,
     TokenInfo,
 )
 from skillsyncd.records.failures import Refused
 from skillsyncd.records.http import public_origin
-from skillsyncd.serve.control.server import ControlServer, asker
+from skillsyncd.serve.control.server import ControlServer
 from skillsyncd.serve.http.switch import HttpSwitch
 from skillsyncd.store.config import Config, Table, table_at
 from skillsyncd.store.tokens import Token, Tokens, client_name
@@ -68,10 +66,9 @@ def serve_http(
         tokens.revoke(request.name.removeprefix(client_name("")))
 
     @control.handle
-    async def serve(request: ServeHttp) -> None:
-        async with http.overridden(request.settings):
-            asker.get().tell(Serving(http.url))
-            await asyncio.Event().wait()
+    async def serve(request: ServeHttp) -> str:
+        await http.override(request.settings)
+        return http.url
 
     @control.handle
     async def allow_sign_in(request: AllowSignIn) -> SignInState:

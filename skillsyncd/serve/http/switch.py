@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -66,7 +65,7 @@ class HttpSwitch:
         async with self._turn:
             before = self.url, self.problem
             try:
-                await self._apply(self._wanted())
+                await self._apply(HttpSettings() if self._closed else self._wanted(self._overrides))
                 self.problem = ""
             except Refused as refusal:
                 await self._apply(HttpSettings())
@@ -75,35 +74,24 @@ class HttpSwitch:
                 logger.info(self.problem or (f"serving HTTP at {self.url}" if self.url else "HTTP is off"))
                 self.changed.emit(None)
 
-    @asynccontextmanager
-    async def overridden(self, settings: dict[str, Any]) -> AsyncIterator[None]:
-        if self._overrides:
-            raise Refused(f"`skillsyncd serve` is running already, at {self.url}: end that one first.")
-        self._overrides = settings
-        try:
-            self._wanted()  # a mistake in them leaves the port of config.toml open
+    async def override(self, settings: dict[str, Any]) -> None:
+        """Put these over `[http]`, in place of any earlier ones. If they fail, the earlier ones hold."""
+        self._wanted(settings)
+        earlier, self._overrides = self._overrides, settings
+        await self.follow_settings()
+        if settings and (problem := self.problem):
+            self._overrides = earlier
             await self.follow_settings()
-            if self.problem:
-                raise Refused(self.problem)
-            yield
-        finally:
-            self._overrides = {}
-            self._tasks.start(self.follow_settings())
+            raise Refused(problem)
 
     async def close(self) -> None:
         self._closed = True
         await self.follow_settings()
 
-    def _wanted(self) -> HttpSettings:
-        if self._closed:
-            return HttpSettings()
+    def _wanted(self, overrides: dict[str, Any]) -> HttpSettings:
         settings = self._config.settings.http
         try:
-            return (
-                msgspec.convert(msgspec.to_builtins(settings) | self._overrides, HttpSettings)
-                if self._overrides
-                else settings
-            )
+            return msgspec.convert(msgspec.to_builtins(settings) | overrides, HttpSettings) if overrides else settings
         except msgspec.ValidationError as error:
             raise Refused(f"{error}.") from None
 

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.real_parts
 FIXTURES = (SKILLS / "conformance.py").read_text()
 # docs/http.md says why each does not apply.
 SCENARIOS_THAT_DO_NOT_APPLY = re.compile(
-    r"completion-complete|tools-call-sampling|tools-call-elicitation|elicitation-.*|input-required-result-.*"
+    r"completion-complete|tools-call-sampling|tools-call-elicitation|elicitation-.*"
+    r"|input-required-result-(?!unsupported-methods).*"
     r"|json-schema-2020-12|server-sse-polling|http-custom-header-server-validation"
 )
 CHECKS_THAT_DO_NOT_APPLY = {
@@ -29,7 +30,7 @@ CHECKS_THAT_DO_NOT_APPLY = {
     ("version", "era", "count", "unused"),
     [
         ("0.1.16", HANDSHAKE, 25, {"watched"}),  # subscribing reads nothing
-        ("0.2.0-alpha.12", STATELESS, 23, {"watched", "test_tool_with_logging"}),
+        ("0.2.0-alpha.12", STATELESS, 24, {"watched", "test_tool_with_logging"}),
     ],
 )
 def test_every_scenario_that_applies_passes_and_calls_its_fixture(own, tmp_path, version, era, count, unused):

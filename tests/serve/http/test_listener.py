@@ -1,4 +1,3 @@
-import signal
 import socket
 import ssl
 import subprocess
@@ -12,7 +11,6 @@ import trustme
 
 from tests.serve.http.served import Mcp, unanswered
 from tests.support.client import HANDSHAKE
-from tests.support.installation import PROGRAM
 from tests.support.waiting import until
 
 
@@ -36,18 +34,18 @@ def test_a_daemon_without_http_imports_none_of_it():
     assert [each for each in modules if each.startswith("skillsyncd.serve.http.")] == ["skillsyncd.serve.http.switch"]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_serve_keeps_the_port_for_as_long_as_it_runs(installation, ending):
-    command = [PROGRAM, "serve", "--http", "0"]
-    with subprocess.Popen(command, env=installation.env, stdout=subprocess.PIPE, text=True) as serve:
-        try:
-            assert serve.stdout.readline().startswith("MCP is at http://127.0.0.1:")
-            assert len(ports(installation)) == 1
-            assert "running already" in installation.cli("serve", "--http", "0").stderr
-        finally:
-            serve.send_signal(ending)
-    until(lambda: not ports(installation))
-    assert not (installation.home / "config.toml").exists()
+def test_serve_opens_a_port_until_it_is_switched_off_or_the_daemon_stops(installation):
+    assert installation.json("serve", "--off") == {"url": None} and not installation.pid
+    url = installation.json("serve", "--http", "0")["url"]
+    assert httpx2.get(f"{url}/healthz", trust_env=False).is_success
+    assert f"{url}/mcp" in installation.cli("serve", "--http", "0").stdout
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = installation.cli("serve", "--http", taken.getsockname()[1])
+    assert done.returncode == 1 and "another program" in done.stderr and len(ports(installation)) == 1
+    assert installation.json("serve", "--off") == {"url": None} and not ports(installation)
+    installation.json("serve", "--http", "localhost:0")
+    installation.cli("stop")
+    assert installation.json("start")["http"] == ""
 
 
 def test_another_address_is_refused_without_tls_or_a_proxy(installation):
