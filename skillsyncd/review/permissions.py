@@ -38,6 +38,7 @@ def findings(modules: Sequence[Module], manifest: Manifest) -> Iterator[Finding]
                 reported.add(need)
                 kind, target = need
                 does = {"network": "connects to", "secrets": "uses the secret", "read": "reads", "write": "changes"}
+                does["calls"] = "calls the tool"
                 message = f"The skill {does[kind]} {target or 'the network'}, which it does not request."
                 fix = f"Add {json.dumps(target, ensure_ascii=False) if target else 'the host'} to `{kind}`"
                 fix += " under [tool.skillsyncd] in the skill's header."
@@ -48,6 +49,9 @@ def _need(module: Module, call: ast.Call, requested: Access) -> tuple[str, str] 
     if module.name_of(call.func) == "skillsyncd.secret":
         name = module.text_of(argument(call, 0, "name"))
         return ("secrets", name) if UNKNOWN not in name and name not in requested.secrets else None
+    if module.name_of(call.func) == "skillsyncd.call" and call.args:
+        name = module.text_of(call.args[0])
+        return ("calls", name) if UNKNOWN not in name and name not in requested.calls else None
     if (host := host_of(module, call)) == UNKNOWN:
         return None if requested.network else ("network", "")
     if host:

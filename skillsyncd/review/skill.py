@@ -81,7 +81,8 @@ def _modules(source: Source) -> tuple[list[Module], list[Finding]]:
 def _read_through(
     source: Source, modules: Sequence[Module], manifest: Manifest | None, *, complete: bool
 ) -> Iterator[Finding]:
-    if complete and not any(next(each.decorated_with("tool", "resource", "prompt"), None) for each in modules):
+    marks = ("tool", "resource", "prompt", "routine", "trigger")
+    if complete and not any(next(each.decorated_with(*marks), None) for each in modules):
         message, fix = "No function is marked as a tool.", "Import `tool` from skillsyncd, and put @tool above one."
         yield Finding("no-tools", "warning", str(source.folder / source.entry), 1, message, fix)
     for module in modules:

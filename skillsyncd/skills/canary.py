@@ -29,7 +29,9 @@ class Trial:
     def __init__(self, candidate: Skill, tools: set[str], conclude: Callable[[bool, str], None]) -> None:
         self.candidate = candidate
         self.calls = self.failures = 0
-        self._tools = {tool.name: tool for tool in candidate.tools if tool.name in tools and not tool.asks}
+        # A call that fails is made again, so one that may have written through another tool is never tried.
+        unfit = {tool.name for tool in candidate.tools if tool.asks or tool.composes or tool.spec.routine}
+        self._tools = {tool.name: tool for tool in candidate.tools if tool.name in tools - unfit}
         self._conclude = conclude
         self._credit = 0.0
         self._over = False
