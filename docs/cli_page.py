@@ -13,7 +13,8 @@ _OPENING = """\
 <!-- Made by `python -m docs.cli_page`. Change the command's help, not this page. -->
 
 `skillsyncd` alone opens the [TUI](tui.md). A command that needs the daemon starts it. The exit status is 0 on \
-success, 1 on failure and 2 on bad usage. `--json` prints JSON in place of text. `skillsyncd --version` prints the release.
+success, 1 on failure and 2 on bad usage. `--json` prints JSON in place of text. `skillsyncd --version` \
+prints the release.
 
 | Command | What it does |
 |---|---|"""
@@ -42,7 +43,7 @@ def page() -> str:
             if parser.epilog:
                 notes.append(f"- {name}: {parser.epilog}")
             if parser.usage:
-                forms = (f"`{line.strip().removeprefix('skillsyncd ')}`" for line in parser.usage.splitlines())
+                forms = (f"`{line.strip().replace('%(prog)s', command)}`" for line in parser.usage.splitlines())
                 notes.append(f"- {name} has these forms: {', '.join(forms)}.")
     return "\n".join([*overview, *details, "", *notes, ""])
 

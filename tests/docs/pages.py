@@ -8,7 +8,11 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "CONTRIBUTING.md", *sorted(each.relative_to(ROOT).as_posix() for each in ROOT.glob("docs/**/*.md"))]
+PAGES = [
+    "README.md",
+    "CONTRIBUTING.md",
+    *sorted(each.relative_to(ROOT).as_posix() for each in ROOT.glob("docs/**/*.md")),
+]
 
 
 @dataclass(frozen=True)

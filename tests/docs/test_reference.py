@@ -19,8 +19,13 @@ from tests.docs.pages import PAGES, ROOT, code_words, text_of
 TIES = tomllib.loads(Path(__file__).with_name("limits.toml").read_text())
 # Beside the number as it is written, what it may be in a constant's unit.
 SCALES = {
-    **{"KB": (1000, 2**10), "MB": (10**6, 2**20), "GB": (2**30,), "million": (10**6,)},
-    **{"minute": (60,), "hour": (3600,), "day": (86400,)},
+    "KB": (1000, 2**10),
+    "MB": (10**6, 2**20),
+    "GB": (2**30,),
+    "million": (10**6,),
+    "minute": (60,),
+    "hour": (3600,),
+    "day": (86400,),
 }
 
 
@@ -60,7 +65,9 @@ def test_a_limit_is_stated_as_the_code_has_it(label):
     page = re.sub(r"\[(.*?)\]\(.*?\)", r"\1", text_of("docs/limits.md"))
     [row] = re.findall(rf"^\| {re.escape(label)} \|(.*)", page, re.MULTILINE)
     figures = re.findall(rf"(\d[\d,]*(?:\.\d+)?)(?: ({'|'.join(SCALES)}))?", row)
-    stated = {float(number.replace(",", "")) * scale for number, unit in figures for scale in (1, *SCALES.get(unit, ()))}
+    stated = {
+        float(number.replace(",", "")) * scale for number, unit in figures for scale in (1, *SCALES.get(unit, ()))
+    }
     for tie in TIES[label]:
         module, name = tie.split(":")
         assert getattr(Settings() if module == "default" else import_module(module), name) in stated, tie

@@ -73,4 +73,6 @@ def test_a_toml_example_is_valid_as_its_file(block, tmp_path):
 
 
 def test_no_example_is_in_a_language_that_nothing_checks():
-    assert not [str(each) for each in blocks() if each.language not in ("python", "toml", "console", "sh", "json", "text")]
+    assert not [
+        str(each) for each in blocks() if each.language not in ("python", "toml", "console", "sh", "json", "text")
+    ]

@@ -1,0 +1,80 @@
+"""Every Python example is loaded by one real daemon and used. Those beside a transcript are run with it."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from skillsyncd.testing import keyring
+from tests.docs.pages import blocks
+
+EXAMPLES = [each for each in blocks("python") if not each.save_as]
+TESTS = [each for each in EXAMPLES if "def test_" in each.text]
+SKILLS = {f"example_{number}": each for number, each in enumerate(EXAMPLES) if each not in TESTS}
+
+
+@pytest.fixture(scope="module")
+def loaded(shared_installation):
+    installation = shared_installation
+    installation.env["PYTHON_KEYRING_BACKEND"] = f"{keyring.__name__}.{keyring.TestKeyring.__name__}"
+    installation.env[keyring.VARIABLE] = json.dumps({"SHOP_TOKEN": "made-up"})
+    for name, block in SKILLS.items():
+        installation.skill(name, block.text)
+    for each in installation.json("list"):
+        if each["name"] in SKILLS and each["state"] == "needs_grant":
+            assert installation.terminal("grant", each["name"]).returncode == 0
+    return installation
+
+
+@pytest.fixture
+def client(loaded):
+    return loaded.client(approve=True)
+
+
+def skill_with(function):
+    [name] = (name for name, block in SKILLS.items() if f"def {function}(" in block.text)
+    return name
+
+
+def test_every_example_loads_and_is_used_below(loaded):
+    listed = {each["name"]: each for each in loaded.json("list")}
+    assert not {str(SKILLS[name]): listed[name]["error"] for name in SKILLS if listed[name]["error"]}
+    assert {skill_with(each) for each in ("add_item", "token_length", "shop_address", "reindex")} == SKILLS.keys()
+
+
+def test_the_shopping_list_previews_adds_and_undoes(loaded, client):
+    assert client.call("add_item", name="eggs", quantity=0).code == "invalid_arguments"
+    assert client.call("add_item", name="eggs", quantity=6).text == "Added eggs."
+    assert "Add 6 eggs to the 0 items" in client.asked[0]
+    assert client.call("list_items").json == ["6 eggs"]
+    [added] = loaded.json("log", "--tool", "add_item", "--status", "ok")
+    assert "It is off the list." in loaded.terminal("undo", added["id"]).stdout
+    assert client.call("list_items").json == []
+
+
+def test_the_header_gets_its_secret(client):
+    assert client.call("token_length").json == len("made-up")
+
+
+def test_the_setup_questions_are_asked_and_checked(loaded, client):
+    name = skill_with("shop_address")
+    assert "must start with https://" in loaded.cli("setup", name, input="http://shop.example.com\n").stderr
+    assert "That will do." in loaded.cli("setup", name, input="\n").stdout
+    assert client.call("shop_address").text == "https://shop.example.com"
+
+
+def test_the_resource_the_prompt_and_the_tool_with_progress_answer(client):
+    assert client.call("reindex", days=2).text == "done"
+    assert client.request("resources/read", uri="notes://day/3")["result"]["contents"][0]["text"] == "# Day 3"
+    prompt = client.request("prompts/get", name="review", arguments={"code": "pass"})
+    assert prompt["result"]["messages"][0]["content"]["text"] == "Review this code:\npass"
+
+
+@pytest.mark.parametrize("block", TESTS, ids=str)
+def test_an_example_of_a_test_passes(block, installation):
+    test = installation.json("new", "shopping")["test"]
+    with open(test, "w") as file:
+        file.write(block.text)
+    done = subprocess.run([sys.executable, "-m", "pytest", test], env=installation.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
