@@ -57,7 +57,7 @@ def test_the_log_is_filtered_exported_replayed_and_summed_up(home, monkeypatch, 
 
 
 def test_toolkits_and_ratings_are_set_and_taken_back(home):
-    assert "search_*" in outputs(home, "docs/toolkits.md")[2]
+    assert "search_notes, fetch_page" in outputs(home, "docs/toolkits.md")[2]
     assert home.json("toolkit") == home.json("rate") == []
 
 

@@ -19,7 +19,7 @@ from skillsyncd.store.toml_reading import as_record
 from tests.docs.pages import PAGES, blocks, inline
 
 # `skillsyncd` where a shell would take it for a program, and the rest of that command.
-COMMAND = re.compile(r"(?:^|\$ |\$\(|&& |\| |exec \w+ |bin/)skillsyncd +([^\s#].*?)(?:\)\"$| [|>&#]|$)", re.MULTILINE)
+COMMAND = re.compile(r"(?:^|\$ |\$\(|&& |\| |exec \w+ |bin/)skillsyncd +([^\s#].*?)(?:\)\"?$| [|>&#]|$)", re.MULTILINE)
 NUMBERS = {"ID", "CALL_ID", "N", "NUMBER"}
 
 
