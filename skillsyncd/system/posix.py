@@ -129,12 +129,13 @@ def receive(connection: _socket.socket, size: int) -> tuple[bytes, list[int]]:
 
 def shared_memory(size: int) -> int:
     """Memory that outlives the daemon and never reaches a disk. Pages cost nothing until they are used."""
-    if sys.platform == "linux":
+    descriptor: int
+    if hasattr(os, "memfd_create"):  # not on macOS, nor in Pythons built for old Linux systems, such as conda's
         descriptor = os.memfd_create("skillsyncd")
     else:
-        import _posixshmem
+        import _posixshmem  # type: ignore[import-not-found]
 
-        name = f"/skillsyncd-{os.getpid()}"
+        name = f"/skillsyncd-{os.urandom(8).hex()}"  # macOS allows 31 characters
         descriptor = _posixshmem.shm_open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
         _posixshmem.shm_unlink(name)
     os.ftruncate(descriptor, size)

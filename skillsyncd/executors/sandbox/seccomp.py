@@ -152,7 +152,9 @@ def _compile(rules: list[Rule]) -> bytes:
     for action, name, *conditions in rules:
         if number(name) >= 0:
             compiler.add_rule(action, number(name), *conditions)
-    with open(os.memfd_create("filter"), "w+b") as file:
-        compiler.export_bpf(file)
-        file.seek(0)
+    # Not a memfd, which some builds of Python lack. A socket holds several times the longest filter.
+    reader, writer = socket.socketpair()
+    with reader, reader.makefile("rb") as file:
+        with writer:
+            compiler.export_bpf(writer)
         return file.read()
