@@ -5,6 +5,7 @@ import io
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -56,8 +57,11 @@ def copy(source: Path, destination: Path) -> None:
         destination.mkdir(0o700)
         for name in os.listdir(source):
             copy(source / name, destination / name)
-        with _descriptor(destination) as folder:
-            _inherit(folder, source, keep_times=True)
+        if sys.platform == "win32":  # a folder cannot be opened there
+            shutil.copystat(source, destination)
+        else:
+            with _descriptor(destination) as folder:
+                _inherit(folder, source, keep_times=True)
         _sync_folder(destination)
     elif stat.S_ISREG(status.st_mode):
         with open(source, "rb") as content:
@@ -126,15 +130,19 @@ def _create(path: Path, content: BinaryIO, like: Path | None, keep_times: bool =
         if like:
             _inherit(file.fileno(), like, keep_times)
         os.fsync(file.fileno())
+    if sys.platform == "win32" and like and keep_times:
+        shutil.copystat(like, path)
 
 
 def _inherit(descriptor: int, original: Path, keep_times: bool) -> None:
+    if sys.platform == "win32":  # a file takes its access list from its folder
+        return
     status = original.stat()
     # Only root may give a file away, and some disks have no owners or attributes.
     for owner, group in (-1, status.st_gid), (status.st_uid, -1):
         with suppress(OSError):
             os.fchown(descriptor, owner, group)
-    if hasattr(os, "listxattr"):
+    if sys.platform == "linux":
         with suppress(OSError):
             for name in os.listxattr(original):
                 with suppress(OSError):
@@ -172,6 +180,9 @@ def _overwrite(path: Path, content: BinaryIO) -> None:
 
 def _rename_to_new_name(source: Path, destination: Path) -> None:
     """rename() would overwrite; link() and mkdir() fail if the name is taken."""
+    if sys.platform == "win32":  # there it never does
+        os.rename(source, destination)
+        return
     if stat.S_ISDIR(source.lstat().st_mode):
         destination.mkdir()
         release = destination.rmdir
