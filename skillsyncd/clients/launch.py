@@ -3,6 +3,7 @@
 import asyncio
 import tempfile
 from pathlib import Path
+from typing import TextIO, cast
 
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
@@ -23,7 +24,7 @@ async def count_tools(entry: Server) -> int:
         try:
             async with (
                 asyncio.timeout(LAUNCH_SECONDS),
-                Client(stdio_client(parameters, complaints), mode="legacy") as client,
+                Client(stdio_client(parameters, cast(TextIO, complaints)), mode="legacy") as client,
             ):
                 page = await client.list_tools()
                 count = len(page.tools)

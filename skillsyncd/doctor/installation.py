@@ -101,7 +101,7 @@ def _others_may(path: Path, bits: int) -> bool:
     try:
         facts = path.stat()
         # Many systems give each user a group of their own, and a umask that lets it write.
-        shared_group = facts.st_mode & bits << 3 and path.group() != path.owner()
+        shared_group = sys.platform != "win32" and facts.st_mode & bits << 3 and path.group() != path.owner()
     except KeyError:
         shared_group = True
     except OSError:

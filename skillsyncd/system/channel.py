@@ -2,6 +2,7 @@
 
 import asyncio
 import mmap
+import sys
 from collections.abc import Callable
 
 from skillsyncd.system import native
@@ -171,7 +172,7 @@ class LineChannel:
         if self._shared:
             self._buffer[rest:end] = bytes(count)
         give_back = getattr(mmap, "MADV_REMOVE" if self._shared else "MADV_DONTNEED", None)
-        if end > _KEPT_BUFFER > rest and give_back is not None:
+        if end > _KEPT_BUFFER > rest and give_back is not None and sys.platform != "win32":
             self._buffer.madvise(give_back, _KEPT_BUFFER)
 
     def _write(self, data: bytes | bytearray) -> int:

@@ -2,20 +2,41 @@
 
 import os
 import socket
+import subprocess
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import IO
 
 _CHUNK = 65536
 
 
-def pump_into(source: int, sink: socket.socket) -> None:
+def pump_into(source: int, sink: socket.socket) -> threading.Thread:
     def pump() -> None:
         with suppress(OSError):
             while chunk := os.read(source, _CHUNK):
                 sink.sendall(chunk)
             sink.shutdown(socket.SHUT_WR)
 
-    threading.Thread(target=pump, daemon=True).start()
+    thread = threading.Thread(target=pump, daemon=True)
+    thread.start()
+    return thread
+
+
+def run_behind(endpoint: socket.socket, command: Sequence[str]) -> int:
+    """Runs a program with the socket as its input and output, where a process cannot become another."""
+    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert child.stdin and child.stdout
+    threading.Thread(target=_pump_out, args=(endpoint, child.stdin), daemon=True).start()
+    pump_into(child.stdout.fileno(), endpoint).join()
+    return child.wait()
+
+
+def _pump_out(source: socket.socket, sink: IO[bytes]) -> None:
+    with suppress(OSError), sink:
+        while chunk := source.recv(_CHUNK):
+            sink.write(chunk)
+            sink.flush()
 
 
 class StdioRelay:
@@ -23,14 +44,9 @@ class StdioRelay:
         self._near, self._far = socket.socketpair()
         self.far_end = self._far.fileno()
         pump_into(0, self._near)
-        self._writer = threading.Thread(target=self._write_out, daemon=True)
+        output = open(1, "wb", closefd=False)  # noqa: SIM115
+        self._writer = threading.Thread(target=_pump_out, args=(self._near, output), daemon=True)
         self._writer.start()
-
-    def _write_out(self) -> None:
-        with suppress(OSError), open(1, "wb", closefd=False) as output:
-            while chunk := self._near.recv(_CHUNK):
-                output.write(chunk)
-                output.flush()
 
     def drain(self) -> None:
         self._far.close()

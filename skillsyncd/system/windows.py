@@ -16,12 +16,14 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from skillsyncd.system.address import run_folder
 
 CAN_FORK = False
 _ADDRESS_NAME = "daemon.address"
+_LOCKED_BYTE = 1 << 20  # nobody else can read what is locked, so it lies past the process id
 _DETACHED = b"detached\n"
 
 
@@ -59,6 +61,12 @@ def _address(run: str) -> tuple[int, int, bytes]:
 
 
 def connect(run: str) -> _socket.socket:
+    lock = os.open(os.path.join(run, "lock"), os.O_RDWR)
+    try:
+        if try_lock(lock):  # the daemon has died, and its port may be anyone's by now
+            raise ConnectionRefusedError
+    finally:
+        os.close(lock)
     connection = socket.create_connection(("127.0.0.1", _address(run)[0]))
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return connection
@@ -77,19 +85,25 @@ def unlisten(run: str) -> None:
 
 
 def try_lock(descriptor: int) -> bool:
+    os.lseek(descriptor, _LOCKED_BYTE, os.SEEK_SET)
     try:
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-    except PermissionError:
+    except OSError:
         return False
+    finally:
+        os.lseek(descriptor, 0, os.SEEK_SET)
     return True
 
 
 def run_detached(command: list[str], output: str) -> int:
-    flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+    # A hidden console, which its children share. With none at all, each of them would open a window.
+    flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     with open(output, "ab") as errors:
-        child = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, creationflags=flags
-        )
+        start = partial(subprocess.Popen, command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors)
+        try:
+            child = start(creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        except PermissionError:  # the client's job lets nobody go: other clients' bridges restart the daemon after it
+            child = start(creationflags=flags)
     assert child.stdout
     return 0 if child.stdout.readline() == _DETACHED else child.wait()
 
@@ -146,7 +160,10 @@ def stdio_can_be_shared() -> bool:
 def parent_exit_descriptor() -> int | None:
     import _winapi
 
-    parent = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, os.getppid())
+    try:
+        parent = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, os.getppid())
+    except OSError:
+        return None
     ours, theirs = socket.socketpair()
 
     def close_on_exit() -> None:
@@ -167,5 +184,24 @@ def kill_group(pid: int) -> None:
 
 
 def has_unread(descriptor: int) -> bool:
-    with _borrowed(descriptor) as endpoint:
+    with suppress(OSError), _borrowed(descriptor) as endpoint:
         return bool(endpoint.recv(1, socket.MSG_PEEK))
+    return False
+
+
+def start_with_sockets(
+    arguments: list[str], sockets: list[socket.socket], env: dict[str, str]
+) -> subprocess.Popen[bytes]:
+    """Starts Python, which finds the sockets with `given_sockets`."""
+    # An environment's python.exe only starts the real one, and a socket is shared with one process, by its id.
+    python = getattr(sys, "_base_executable", sys.executable)
+    pipe, env = subprocess.PIPE, {**env, "__PYVENV_LAUNCHER__": sys.executable}
+    child = subprocess.Popen([python, *arguments], stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, env=env)
+    assert child.stdin
+    with child.stdin:
+        child.stdin.write(b" ".join(base64.b64encode(each.share(child.pid)) for each in sockets) + b"\n")
+    return child
+
+
+def given_sockets() -> list[socket.socket]:
+    return [socket.fromshare(base64.b64decode(word)) for word in sys.stdin.readline().split()]

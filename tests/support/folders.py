@@ -14,6 +14,7 @@ def folder_skill(installation, name, files):
         (draft / path).write_bytes(
             content if isinstance(content, bytes) else textwrap.dedent(content).lstrip().encode()
         )
+    installation.agree_to(name)
     draft.rename(folder)
     return settled(installation, name)
 

@@ -2,9 +2,7 @@
 
 import json
 import os
-import pty
 import shutil
-import signal
 import subprocess
 import sys
 import textwrap
@@ -12,12 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
+import builtin_skills
 from skillsyncd.skills.sources import read_source
 from tests.support.client import HANDSHAKE, Client
 from tests.support.waiting import until
 
 PROGRAM = os.environ.get("SKILLSYNCD_UNDER_TEST") or str(Path(sys.executable).with_name("skillsyncd"))
+_FOR_WINDOWS = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP")
 _FOR_UV = ("SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "UV_INDEX_URL", "UV_DEFAULT_INDEX")
 
 
@@ -45,7 +47,14 @@ class Installation:
             "DBUS_SESSION_BUS_ADDRESS": "disabled:",
             **{name: os.environ[name] for name in _FOR_UV if name in os.environ},
         }
-        self._clients = []
+        if sys.platform != "linux":
+            self.env["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+        if sys.platform == "win32":
+            self.env |= {name: os.environ[name] for name in _FOR_WINDOWS} | {"USERPROFILE": str(self.user_home)}
+        self._clients, self._agreed = [], set()
+        self.agree_to(
+            "example", *(each.parent.name for each in Path(builtin_skills.__file__).parent.glob("*/skill.py"))
+        )
 
     def close(self):
         for client in self._clients:
@@ -63,24 +72,43 @@ class Installation:
 
     @property
     def daemon_log(self):
-        return (self.home / "logs" / "daemon.log").read_text()
+        return (self.home / "logs" / "daemon.log").read_text("utf-8")
 
     def processes(self):
         return [self.pid, *(each.pid for each in psutil.Process(self.pid).children(recursive=True))]
 
     def kill_daemon(self):
         pid = self.pid
-        os.kill(pid, signal.SIGKILL)
+        psutil.Process(pid).kill()
         until(lambda: not is_alive(pid))
 
     def configure(self, text):
         text = textwrap.dedent(text)
+        if sys.platform == "win32":
+            text = self._with_consent(text)
         self._save(self.home / "config.toml", text)
         if self.pid:
             kept = self.home / "config.last-good"
-            until(lambda: (kept.read_text() if kept.exists() else "") == text or self.json("status")["problems"])
+            until(lambda: (kept.read_text("utf-8") if kept.exists() else "") == text or self.json("status")["problems"])
+
+    def _with_consent(self, text):
+        """Where there is no sandbox, no skill runs until the user has agreed to that."""
+        try:
+            document = tomlkit.parse(text)
+        except TOMLKitError:
+            return text
+        for name in self._agreed:
+            document.setdefault("skills", tomlkit.table(True)).setdefault(name, {})["unsandboxed"] = True
+        return tomlkit.dumps(document)
+
+    def agree_to(self, *names):
+        if sys.platform == "win32" and not self._agreed.issuperset(names):
+            self._agreed.update(names)
+            config = self.home / "config.toml"
+            self.configure(config.read_text("utf-8") if config.exists() else "")
 
     def skill(self, name, source):
+        self.agree_to(name)
         path = self.skills / f"{name}.py"
         self._save(path, textwrap.dedent(source).lstrip("\n"))
         if self.pid:
@@ -95,7 +123,7 @@ class Installation:
     @staticmethod
     def _save(path, text):
         draft = path.with_name(f".{path.name}.draft")
-        draft.write_text(text)
+        draft.write_text(text, "utf-8", newline="")
         draft.replace(path)
 
     def cli(self, *arguments, input=None):
@@ -111,7 +139,7 @@ class Installation:
 
     def terminal(self, *arguments, answer="y"):
         """On a terminal at which `answer` is typed. All that the terminal showed is in `stdout`."""
-        ours, theirs = pty.openpty()
+        ours, theirs = os.openpty()
         command = [PROGRAM, *map(str, arguments)]
         process = subprocess.Popen(command, env=self.env, stdin=theirs, stdout=theirs, stderr=theirs)
         os.close(theirs)

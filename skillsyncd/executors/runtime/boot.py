@@ -34,6 +34,10 @@ def boot(main: socket.socket, side: socket.socket) -> None:
     if sys.platform != "win32":
         time.tzset()
     if start.command:
+        if sys.platform == "win32":
+            from skillsyncd.system.relay import run_behind
+
+            os._exit(run_behind(main, start.command))
         os.dup2(main.fileno(), 0)
         os.dup2(main.fileno(), 1)
         os.execvp(start.command[0], start.command)
@@ -59,8 +63,6 @@ def _extend_path(start: Start) -> None:
 
 if __name__ == "__main__":
     if sys.platform == "win32":
-        import base64
-
-        boot(*(socket.fromshare(base64.b64decode(word)) for word in sys.stdin.readline().split()))
+        boot(*native.given_sockets())
     else:
         boot(socket.socket(fileno=3), socket.socket(fileno=4))
