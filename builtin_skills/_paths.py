@@ -20,7 +20,9 @@ def resolve(path: str, *, write: bool = False, must_exist: bool = True, follow_l
         # A file is replaced, moved or deleted through its folder.
         request_access(write=_folder_to_write(real))
     elif not any(real.is_relative_to(root) for root in granted().read):
-        request_access(read=real if os.path.isdir(real) else real.parent)
+        # For a file right in a folder as wide as the home folder, the file is enough.
+        alone = os.path.isdir(real) or not granted().could_write_in(real.parent)
+        request_access(read=real if alone else real.parent)
     return real
 
 
@@ -41,10 +43,14 @@ def _real(path: Path) -> Path:
 def _folder_to_write(path: Path) -> Path:
     """The file's folder, or the outermost folder that has to be made for it."""
     folder = path.parent
-    if any(folder.is_relative_to(root) for root in granted().write):
-        return folder
     while not os.path.exists(folder.parent):
         folder = folder.parent
+    covered = any(folder.is_relative_to(root) for root in granted().write)
+    # The daemon makes a missing folder when it is granted. Inside a grant, the skill has to.
+    changed = folder.parent if covered and not os.path.exists(folder) else folder
+    if not granted().could_write_in(changed):
+        why = f"{changed} is protected or holds protected files, so no skill may change what is directly in it"
+        raise ToolError(f"{path} cannot be written: {why}. Use a folder such as ~/Documents.", code="permission_denied")
     return folder
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, overload
 
+from skillsyncd.authoring.host import host
+
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 MARK = "__skillsyncd__"
@@ -41,6 +43,7 @@ def marking(mark: object) -> Callable[[F], F]:
         if type(getattr(function, MARK, mark)) is not type(mark):
             raise TypeError(f"{function.__name__} has two decorators of skillsyncd: give each its own function")
         setattr(function, MARK, mark)
+        host().note_marked(function)
         return function
 
     return decorate

@@ -29,6 +29,9 @@ class Host:
         self.emitted: list[tuple[str, dict[str, Any]]] = []
         self._folder = folder
 
+    def note_marked(self, function: Callable[..., Any]) -> None:
+        """A decorator has marked it. Only a worker cares."""
+
     def secret(self, name: str) -> str:
         if name not in os.environ:
             raise ToolError(f"Outside skillsyncd the secret {name} comes from the environment: set it there.")

@@ -1,5 +1,6 @@
 """Values that a skill returns or is handed."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -49,3 +50,10 @@ class Granted:
     write: tuple[Path, ...] = ()
     network: tuple[str, ...] = ()
     """Hosts by name, and "*" for any public host."""
+    protected: tuple[str, ...] = ()
+    """Paths that no grant lets a skill change."""
+
+    def could_write_in(self, folder: Path) -> bool:
+        """False if no grant lets files be made, replaced or deleted right in it: it is protected, or holds what is."""
+        inside = os.path.join(folder, "")
+        return not any(each.startswith(inside) or inside.startswith(each + os.sep) for each in self.protected)

@@ -80,8 +80,12 @@ def _print_reply(reply: CallReply, *, as_json: bool) -> None:
         print_json({**facts, "blocks": outcome.blocks, "notes": outcome.notes, "retryable": outcome.retryable})
         return
     stream = sys.stderr if outcome.code else sys.stdout
-    print(visible(outcome.message) if stream.isatty() else outcome.message, file=stream)
+    if outcome.message or not outcome.blocks:
+        print(visible(outcome.message) if stream.isatty() else outcome.message, file=stream)
     for block in outcome.blocks:
+        if (text := block.get("resource", {}).get("text")) is not None:
+            print(visible(text) if sys.stdout.isatty() else text, end="")
+            continue
         print(f"[and {one_line(str(block.get('mimeType', 'a file')))}: --json has it]", file=sys.stderr)
     for note in outcome.notes:
         print(f"[{visible(note)}]", file=sys.stderr)

@@ -7,6 +7,7 @@ import sys
 from skillsyncd.cli.commands import Run
 from skillsyncd.cli.terminal import add_json, ask, ask_secret, confirm, need_terminal, print_json, print_table
 from skillsyncd.control.client import Control
+from skillsyncd.control.daemon import GetStatus
 from skillsyncd.control.skills import GetSetup, Grant, ListSkills, ProposeGrant, Revoke, RunSetup, SkillInfo
 from skillsyncd.records.access import Access
 from skillsyncd.records.display import one_line, visible
@@ -20,6 +21,8 @@ def list_(parser: argparse.ArgumentParser) -> Run:
     def run(options: argparse.Namespace) -> None:
         with Control.open() as control:
             skills = control.ask(ListSkills())
+            for problem in control.ask(GetStatus()).problems:
+                print(f"skillsyncd: {visible(problem)}", file=sys.stderr)
         if options.json:
             print_json(skills)
             return
@@ -46,12 +49,19 @@ def grant(parser: argparse.ArgumentParser) -> Run:
 
     parser.add_argument("skill")
     parser.add_argument(
-        "--read", action="append", default=[], type=folder, metavar="FOLDER", help="instead: this folder"
+        "--read", action="append", default=[], type=folder, metavar="FOLDER", help="grant reading this, not the request"
     )
     parser.add_argument(
-        "--write", action="append", default=[], type=folder, metavar="FOLDER", help="instead: changing it"
+        "--write",
+        action="append",
+        default=[],
+        type=folder,
+        metavar="FOLDER",
+        help="grant changing this, not the request",
     )
-    parser.add_argument("--network", action="append", default=[], metavar="HOST", help="instead: this host")
+    parser.add_argument(
+        "--network", action="append", default=[], metavar="HOST", help="grant this host, not the request"
+    )
 
     def run(options: argparse.Namespace) -> None:
         need_terminal("grant")

@@ -8,11 +8,15 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+import msgspec
+
 MASK = "[masked]"
 _FOUND_ANYWHERE = 8  # a shorter secret is masked only as a whole word, or "1234" would tear holes in dates and ids
 _FOUND_AS_A_WORD = 4  # and a shorter one still only as a whole value
 _SENSITIVE_ENDINGS = r"pass(?:word|wd|phrase|code)|secret|token|(?:api|access|private|secret)[_-]?key|authorization"
 SENSITIVE_NAME = re.compile(rf"(?:{_SENSITIVE_ENDINGS}|credentials?|cookie|(?<![a-z])(?:pwd|pin))$", re.IGNORECASE)
+
+_IN_JSON_TEXT = re.compile(rf'((?:{_SENSITIVE_ENDINGS})"\s*:\s*)"((?:[^"\\]|\\.)+)"', re.IGNORECASE)
 
 
 class Masker:
@@ -35,8 +39,22 @@ class Masker:
                 text = re.sub(rf"(?<![^\W_])(?<!\d\.){re.escape(word)}(?![^\W_]|\.\d)", MASK, text)
         return text
 
+    def result(self, text: str, structured: dict[str, Any] | None) -> tuple[str, dict[str, Any] | None]:
+        """JSON text stays JSON, and says the same as the structured form."""
+        if (masked := self.text(text)) == text and structured is None:
+            return text, None
+        if masked != text and (parsed := _json_in(text)) is not None:
+            clean = self.value(parsed)
+            masked = text if clean == parsed else msgspec.json.encode(clean).decode()
+        if structured is not None and any(map(self._is_secret_number, _leaves(structured))):
+            return masked, {"_start": masked}  # a mask in a number's place would fail the tool's schema
+        return masked, self.value(structured)
+
+    def _is_secret_number(self, value: Any) -> bool:
+        return type(value) in (int, float) and (digits := str(value)) in self._whole and len(digits) >= _FOUND_AS_A_WORD
+
     def value(self, value: Any) -> Any:
-        """Only strings change, so that JSON stays JSON and keeps its types."""
+        """Strings change, and numbers that are a secret themselves."""
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, dict):
@@ -45,7 +63,23 @@ class Masker:
             }
         if isinstance(value, list | tuple):
             return [self.value(each) for each in value]
-        return value
+        return MASK if self._is_secret_number(value) else value
+
+
+def _json_in(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text) if text.lstrip()[:1] in ("{", "[") else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    waiting = [value]
+    while waiting:
+        if isinstance(each := waiting.pop(), dict | list):
+            waiting.extend(each.values() if isinstance(each, dict) else each)
+        else:
+            yield each
 
 
 @lru_cache(256)
@@ -58,6 +92,7 @@ def _spellings(secret: str) -> Iterator[str]:
     yield from (secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1], repr(secret)[1:-1])
     yield from (quote(secret), quote(secret, safe=""), quote_plus(secret))
     data = secret.encode()
+    yield repr(data)[2:-1]
     yield base64.b64encode(data).decode()
     for offset, skipped in enumerate((0, 2, 3)):
         yield base64.b64encode(bytes(offset) + data).decode()[skipped : (offset + len(data)) * 4 // 3]
@@ -67,6 +102,11 @@ def mask_by_name(value: Any, found: set[str]) -> Any:
     """Mask what stands under names like password and token, and add those values to `found`."""
     if isinstance(value, list):
         return [mask_by_name(each, found) for each in value]
+    if isinstance(value, str):  # models send objects as JSON text, and a refused call is logged as it came
+        if value.lstrip()[:1] not in ("{", "["):
+            return value
+        found.update(secret for _, secret in _IN_JSON_TEXT.findall(value))
+        return _IN_JSON_TEXT.sub(rf'\1"{MASK}"', value)
     if not isinstance(value, dict):
         return value
     masked = {}

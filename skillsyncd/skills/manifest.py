@@ -11,6 +11,7 @@ from skillsyncd.skills.sources import Source
 from skillsyncd.store.toml_reading import as_record, parse_toml
 
 _OPENING = re.compile(r"#\s*///\s*script\s*", re.IGNORECASE)
+_OURSELVES = re.compile(r"\s*skillsyncd(?![\w.-])", re.IGNORECASE)
 _CLOSING = re.compile(r"#\s*///\s*")
 
 
@@ -34,6 +35,10 @@ def python_manifest(source: Source) -> Manifest:
         message = f"`{stray or 'tool'}` is unknown at the top of the header; requests go under [tool.skillsyncd]"
         raise LoadError(Problem(message, file, start))
     table = {"dependencies": header.get("dependencies", ()), **request}
+    if isinstance(table["dependencies"], list):  # every worker has skillsyncd, and no registry's is to be fetched
+        table["dependencies"] = [each for each in table["dependencies"] if not _OURSELVES.match(str(each))]
+    if isinstance(table.get("version"), int | float):
+        table["version"] = str(table["version"])
     manifest = as_record(table, Manifest, text, file, start + 1)
     if complaint := unmet_requirement(manifest, header.get("requires-python")):
         raise LoadError(Problem(complaint, file, start))

@@ -14,7 +14,8 @@ from skillsyncd.records.routines import RoutineSpec, Trigger
 
 
 class Catalogue:
-    def __init__(self, module: ModuleType) -> None:
+    def __init__(self, module: ModuleType, marked: list[Function]) -> None:
+        """The module's globals come first: a decorator above @tool has wrapped the function that was marked."""
         self._summary = (inspect.getdoc(module) or "").partition("\n\n")[0]
         self._folder = os.path.dirname(module.__file__ or "")
         self._signatures: dict[str, Signature] = {}
@@ -22,6 +23,16 @@ class Catalogue:
             if (inspect.isfunction(value) or hasattr(type(value), "cache_info")) and hasattr(value, MARK):
                 name = "" if isinstance(getattr(value, MARK), SetupCheckMark) else value.__name__
                 self._signatures[name] = Signature(value)
+        served = {id(getattr(each.function, MARK)) for each in self._signatures.values()}
+        self._unserved: list[str] = []
+        for function in marked:
+            if id(getattr(function, MARK)) in served:
+                continue
+            name = getattr(function, "__name__", repr(function))
+            if not inspect.isfunction(function) or function.__code__.co_varnames[:1] in (("self",), ("cls",)):
+                self._unserved.append(f"{name} is left out: only a plain function can be served, not a method")
+            elif self._signatures.setdefault(name, Signature(function)).function is not function:
+                self._unserved.append(f"{name} (line {_line_of(function)}) is left out: the name is defined again")
 
     def __getitem__(self, name: str) -> Signature:
         """The set-up check is under the empty name."""
@@ -35,7 +46,7 @@ class Catalogue:
 
     def describe(self) -> Description:
         specs: list[ToolSpec | ResourceSpec | PromptSpec] = []
-        left_out, triggers = [], []
+        left_out, triggers = list(self._unserved), []
         for name, signature in self._signatures.items():
             try:
                 if isinstance(getattr(signature.function, MARK), TriggerMark):

@@ -36,6 +36,8 @@ def problem_of(error: BaseException, entry: str) -> Problem:
     if isinstance(error, SyntaxError):
         places.append((error.filename or entry, error.lineno or 0))
         message = f"{type(error).__name__}: {error.msg}"
+    elif isinstance(error, ModuleNotFoundError) and (error.name or "").startswith(("_", PACKAGE)):
+        message += ". A skill's own modules go in its folder: make it NAME/skill.py, with them beside it."
     elif isinstance(error, ModuleNotFoundError):
         message += ". Add its package to `dependencies` in the skill's `# /// script` header."
     elif isinstance(error, AccessNeeded):

@@ -32,6 +32,8 @@ def outcome_of(value: Any, signature: Signature | None = None) -> Outcome:
         encoded = adapter.serializer.to_json(value, by_alias=True, fallback=_plain)
         data = msgspec.json.decode(encoded)
         text = value if type(value) is str else encoded.decode()
+        if data is None and isinstance(value, float):
+            text = str(value)  # JSON has no word for inf or nan
         return Outcome(text, {"result": data} if signature.wraps_result else data)
     if isinstance(value, str):
         return Outcome(str.__str__(value))
@@ -43,6 +45,15 @@ def outcome_of(value: Any, signature: Signature | None = None) -> Outcome:
         return Outcome(blocks=(_block(File("result", value)),))
     encoded = pydantic_core.to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=_plain)
     return Outcome(encoded.decode(), is_json=True)
+
+
+def prompt_of(value: Any) -> Outcome:
+    """A list of `{"role": ..., "content": text}` is a conversation; anything else is one message from the user."""
+    turns = value if isinstance(value, list) else []
+    if not turns or not all(isinstance(each, dict) and each.get("role") in ("user", "assistant") for each in turns):
+        return outcome_of(value)
+    messages = [{"role": each["role"], "content": {"type": "text", "text": str(each["content"])}} for each in turns]
+    return Outcome(outcome_of(value).text, {"messages": messages})
 
 
 def plan_of(value: Any, *, has_undo: bool) -> Plan:

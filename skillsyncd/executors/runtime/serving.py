@@ -16,6 +16,7 @@ import msgspec
 from skillsyncd.authoring.decorators import MARK, Function
 from skillsyncd.authoring.errors import ToolError
 from skillsyncd.authoring.host import current_call, hosted_by
+from skillsyncd.executors.runtime.allowances import make_allowances
 from skillsyncd.executors.runtime.catalogue import Catalogue
 from skillsyncd.executors.runtime.loading import import_skill, problem_of
 from skillsyncd.executors.runtime.messages import (
@@ -30,7 +31,7 @@ from skillsyncd.executors.runtime.messages import (
     pack,
     unpacker,
 )
-from skillsyncd.executors.runtime.results import outcome_of, outcome_of_error, plan_of
+from skillsyncd.executors.runtime.results import outcome_of, outcome_of_error, plan_of, prompt_of
 from skillsyncd.executors.runtime.threads import Threads
 from skillsyncd.executors.runtime.traced import enter_trace
 from skillsyncd.executors.runtime.worker_host import CallOutput, RunningCall, WorkerHost
@@ -58,10 +59,11 @@ def serve(
     loop = asyncio.SelectorEventLoop() if start.access.network or adapt else fastest_loop()
     worker = Worker(start, side, loop)
     sys.stdout, sys.stderr = CallOutput(1, worker.send), CallOutput(2, worker.send)
+    make_allowances()
     with hosted_by(worker.host):
         try:
             # Before the loop runs, so that a skill may use asyncio.run() while it loads.
-            catalogue = adapt(start) if adapt else Catalogue(import_skill(start.entry))
+            catalogue = adapt(start) if adapt else Catalogue(import_skill(start.entry), worker.host.marked)
         except BaseException as error:
             problem = error.problem if isinstance(error, LoadError) else problem_of(error, start.entry)
             main.sendall(framed([pack(NotLoaded(problem))]))
@@ -148,7 +150,7 @@ class Worker:
             return Outcome(plan=plan_of(value, has_undo=mark.undo is not None))
         running = function(**arguments) if signature.is_async else self._in_thread(invocation.id, function, arguments)
         value = await running
-        return outcome_of(value, signature if action == "call" else None)
+        return prompt_of(value) if action == "prompt" else outcome_of(value, signature if action == "call" else None)
 
     async def _apply(self, call_id: int, function: Function, arguments: dict[str, Any]) -> Any:
         if inspect.iscoroutinefunction(function):

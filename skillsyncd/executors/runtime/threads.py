@@ -42,7 +42,11 @@ class Threads:
                 self._loop.call_soon_threadsafe(self._deliver)
 
     def _perform(
-        self, result: asyncio.Future[Result], context: contextvars.Context, function: Function, arguments: dict[str, Any]
+        self,
+        result: asyncio.Future[Result],
+        context: contextvars.Context,
+        function: Function,
+        arguments: dict[str, Any],
     ) -> None:
         try:
             self._done.append((result, (context.run(function, **arguments), None)))

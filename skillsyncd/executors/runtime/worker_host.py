@@ -53,13 +53,18 @@ class WorkerHost(Host):
         """`send` is called from any thread."""
         write = tuple(map(real_path, start.access.write))
         read = tuple(dict.fromkeys((*map(real_path, start.access.read), *write)))
-        super().__init__(Granted(read, write, start.access.network), start.settings)
+        protected = (*start.confinement.sealed, *start.confinement.frozen) if start.confinement else ()
+        super().__init__(Granted(read, write, start.access.network, protected), start.settings)
+        self.marked: list[Callable[..., Any]] = []
         self.inner_calls = InnerCalls(send)
         self._start = start
         self._side = side
         self._send = send
         self._side_lock = threading.Lock()
         self._secrets: dict[str, str] = {}
+
+    def note_marked(self, function: Callable[..., Any]) -> None:
+        self.marked.append(function)
 
     def secret(self, name: str) -> str:
         if name not in self._secrets:

@@ -1,0 +1,27 @@
+"""Telling in a microsecond or two whether files are still what they were."""
+
+import os
+from collections.abc import Iterable
+
+
+class Stamps:
+    def __init__(self, changing: Iterable[str] = (), replaced: Iterable[str] = ()) -> None:
+        """Any change to a path in `changing` counts; for one in `replaced`, only its becoming another file."""
+        self._paths = [*((path, True) for path in changing), *((path, False) for path in replaced)]
+        self.renew()
+
+    def renew(self) -> None:
+        self._seen = self._look()
+
+    def changed(self) -> bool:
+        return self._look() != self._seen
+
+    def _look(self) -> list[tuple[int, int, int] | None]:
+        seen: list[tuple[int, int, int] | None] = []
+        for path, any_change in self._paths:
+            try:
+                found = os.stat(path)
+                seen.append((found.st_dev, found.st_ino, found.st_ctime_ns if any_change else 0))
+            except OSError:
+                seen.append(None)
+        return seen
