@@ -53,6 +53,7 @@ def call_and_ask(control: Control, tool: str, arguments: dict[str, Any], replays
         control.on_event = _show_progress
     reply = control.ask(CallTool(CLIENT, tool, arguments, asks, replays))
     while reply.question:
+        print("\r\x1b[K", end="", file=sys.stderr)  # progress may be on the line
         answer_at_terminal(control, reply.question, otherwise_deny=True)
         reply = control.ask(ResumeCall(CLIENT, reply.id, asks))
     if sys.stderr.isatty():
