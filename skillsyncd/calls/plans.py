@@ -93,15 +93,21 @@ class _Plans:
             return _Step(*known, f"asks you once the result of step {needed[-1]} is known")
         if tool.skill.wants or tool.spec.always_ask:
             return _Step(*known, "asks you when its turn comes")
-        if tool.skill.name in written:
-            # A preview made now would describe a target that the earlier write may be about to change.
-            return _Step(*known, "a write, on top of the earlier steps", covered=True)
         trial = Call(call.caller, tool.name, arguments)
         trial.id, trial.tool = call.id, tool
         previewed = await self._runner.preview(Job(trial, ""), tool)
         if previewed.code and not written:
             raise Failure(previewed.code, trial.masker.text(previewed.text))
-        if (plan := previewed.plan) is None or plan.always_ask:
+        plan = previewed.plan
+        if tool.skill.name in written and not (plan and plan.always_ask):
+            # Its target may be one that an earlier step makes or changes, so the preview informs but cannot bind.
+            now = (
+                f"\nWithout the earlier steps, it would do this:\n{trial.masker.text(plan.text)}"
+                if plan and plan.text
+                else ""
+            )
+            return _Step(*known, f"a write, on top of the earlier steps\n{as_json(arguments)}{now}", covered=True)
+        if plan is None or plan.always_ask:
             return _Step(*known, "asks you when its turn comes")
         remark = f"a write that {'can' if plan.undoable else 'cannot'} be undone" if tool.write else "reads"
         return _Step(*known, f"{remark}\n{trial.masker.text(plan.text)}".rstrip(), covered=True, plan=plan)

@@ -43,6 +43,7 @@ class Arrivals:
         self._tasks = tasks
         self._fire = fire
         self._settling: dict[str, asyncio.Task[None]] = {}
+        self._looking: asyncio.Task[None] | None = None
         self._surveyed = asyncio.Event()
         self.problem = ""
 
@@ -63,12 +64,14 @@ class Arrivals:
             await asyncio.Future()
         finally:
             self._watcher.watch(self, [], self._noticed)
-            for task in self._settling.values():
+            for task in (*self._settling.values(), *filter(None, [self._looking])):
                 task.cancel()
 
     def _noticed(self, name: str | None) -> None:
         if name is None:
-            self._tasks.start(self._look_again())
+            if self._looking:
+                self._looking.cancel()
+            self._looking = self._tasks.start(self._look_again())
         elif self._matches(name):
             if earlier := self._settling.get(name):
                 earlier.cancel()

@@ -1,4 +1,4 @@
-"""Asking for a skill's triggers. Nothing calls a routine, so no call would ever ask on its behalf."""
+"""Asking for what a skill with routines requests. No client calls a routine, so no call would ask in time."""
 
 import asyncio
 from contextlib import suppress
@@ -28,7 +28,7 @@ class Consent:
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
     def update(self, routines: list[Tool]) -> None:
-        wanting = {each.skill.name: each for each in reversed(routines) if each.skill.wants.access.triggers}
+        wanting = {each.skill.name: each for each in reversed(routines) if each.skill.wants}
         requests = {name: (each.skill.label, each.skill.wants) for name, each in wanting.items()}
         for name in [name for name, (request, _) in self._asking.items() if requests.get(name) != request]:
             self._asking.pop(name)[1].cancel()

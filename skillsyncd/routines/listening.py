@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from skillsyncd.calls.call import Call, Caller
@@ -54,7 +55,10 @@ class Listener:
                         skill.masker().text(wishes or outcome.text), tell=self._failures == _FAILURES_BEFORE_TELLING
                     )
                     pause = min(2 ** min(self._failures - 1, 10), _LONGEST_PAUSE)
-                await asyncio.sleep(max(pause, 0))
+                swapped.clear()
+                await asyncio.sleep(min(max(pause, 0), 1))
+                with suppress(TimeoutError):  # a new address or a mended skill is tried at once
+                    await asyncio.wait_for(swapped.wait(), max(pause - 1, 0))
         finally:
             stop()
 

@@ -75,7 +75,7 @@ class Routine:
         tool, kept = self.runs.tool, self.memory.state
         problems = [each.problem for each, _ in self._watching.values() if each.problem]
         state: RoutineState = "error" if problems else "ready"
-        if tool.skill.wants.access.triggers or len(self._granted()) < len(self._spec.triggers):
+        if tool.skill.wants or len(self._granted()) < len(self._spec.triggers):
             state = "needs_grant"
             problems.insert(0, f"It needs your permission: run `skillsyncd grant {tool.skill.name}`.")
         if unmet := self._parts.registry.snapshot.unmet.get(tool.skill.name):

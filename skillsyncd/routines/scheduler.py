@@ -87,6 +87,8 @@ class Scheduler:
         key = str(Trigger("event", f"{skill.name}.{emission.event}"))
         if listening := [each for each in self.served.values() if key in each.armed]:
             source = self._parts.pipeline.in_flight.get(emission.call)
+            if source and source.caller.read_only:
+                return  # it would write through the routine
             depth = self._echoes.depth_of_event(source.caller.name) if source else self._echoes.depth_now()
             data = skill.masker().value(emission.data)
             for routine in listening:

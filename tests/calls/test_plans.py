@@ -49,6 +49,13 @@ def test_a_write_that_uses_a_result_asks_once_that_is_known(desk):
     assert len(client.asked) == 3 and "Buy {{tea}} is number 1" in client.asked[1]
 
 
+def test_a_later_write_shows_what_it_would_replace(desk):
+    (desk.notes / "precious").write_text("years of work\n")
+    client = desk.client(approve=False)
+    client.call("run_plan", steps=[write("harmless", "x"), write("precious", "x")])
+    assert "-years of work" in client.asked[0]
+
+
 def test_a_denied_plan_does_nothing(desk):
     assert desk.client(approve=False).call("run_plan", steps=[write("denied", "x")]).code == "denied"
     assert not (desk.notes / "denied").exists()
