@@ -1,11 +1,14 @@
 """The routines in examples/, against the real parts."""
 
+import asyncio
+import runpy
 import time
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
+from skillsyncd.authoring.host import Host, hosted_by
 from tests.routines.bench import Bench
 from tests.support.parts.home_assistant import home_assistant
 from tests.support.parts.mosquitto import mosquitto
@@ -167,3 +170,15 @@ def test_an_mqtt_message_starts_a_routine_and_a_retained_one_does_not(bench, tmp
         broker.start()
         until(lambda: "hall/back!" in bench.seen or publish("hall/back", "!"), 120)
     assert set(bench.seen) == {"hall/button é", "hall/back!"}
+
+
+def test_a_routine_runs_under_plain_pytest_with_functions_for_its_tools():
+    sent = []
+    with hosted_by(Host()) as host:
+        host.tools = {
+            "get_weather": lambda city: f"Rain in {city}",
+            "list_todos": lambda: {"todos": []},
+            "send_mail": lambda **mail: sent.append(mail["body"]),
+        }
+        asyncio.run(runpy.run_path(str(EXAMPLES / "morning_mail.py"))["morning_mail"]())
+    assert sent == ["Rain in Oslo\n\nTo do:\nNothing."]

@@ -20,7 +20,8 @@ def test_the_grant_and_the_write_notify_and_a_series_of_failures_does_so_once(in
     body = "@routine(every=1)\nasync def tick():\n  if not done: done.append(await call('send', text='x'))\n  1 / 0"
     installation.skill("mine", f"{header}{IMPORTS}done = []\n{body}")
     for title in ("The skill mine asks to run routines by itself", "routine:mine.tick wants to run send (skill s)"):
+        [question] = installation.held()
         until(lambda title=title: times_shown(title))
-        installation.terminal("approve", installation.held()[0]["id"])
+        installation.terminal("approve", question["id"])
     until(lambda: len(installation.json("routines", "history", "tick")) >= 4)
     assert until(lambda: times_shown("The routine tick failed")) == 1
