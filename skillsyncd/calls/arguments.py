@@ -10,6 +10,7 @@ import msgspec
 from skillsyncd.records.description import Schema
 from skillsyncd.records.failures import Failure
 from skillsyncd.skills.served import Tool
+from skillsyncd.system.crowding import refuse_crowded
 
 DEPTH_LIMIT = 64
 _SHOWN_FAULTS = 5
@@ -123,7 +124,8 @@ def _decoded(value: Any, types: set[str]) -> Any:
     text = value.strip()
     if text[:1] in ("{", "[") and types & {"object", "array"}:
         try:
-            return msgspec.json.decode(text)
+            refuse_crowded(data := text.encode())
+            return msgspec.json.decode(data)
         except (ValueError, RecursionError):
             return value
     if types & {"integer", "number"} and _NUMBER.fullmatch(text):

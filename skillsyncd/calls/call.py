@@ -157,6 +157,10 @@ class Call:
     async def elicit(self, form: dict[str, Any]) -> dict[str, Any]:
         return await self.door.elicit(self.masker.value(form))
 
+    def shed(self) -> None:
+        """It is over and on record, and kept only for its result: let go of its request and its connection."""
+        self.arguments, self.encoded, self.door = {}, b"{}", _SILENT
+
     def printed(self, text: str) -> None:
         if len(self.output) < _OUTPUT_LIMIT:
             self.output += text

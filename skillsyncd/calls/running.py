@@ -126,7 +126,8 @@ class Runner:
             job.started = 0
             raise
         invocation = Invocation(call.id, "call", tool.name, call.arguments, plan)
-        outcome = await self._invoke(job, tool, invocation, write=tool.write)
+        # A routine is over only once its worker is, as a write is: its next run must not overlap it.
+        outcome = await self._invoke(job, tool, invocation, write=tool.write or tool.spec.routine is not None)
         if outcome.needs or outcome.stale:
             job.started = 0
             self._keeping.forget(job)

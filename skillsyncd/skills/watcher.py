@@ -56,7 +56,10 @@ class Watcher(events.FileSystemEventHandler):
         self._observer.start()
 
     def watch(self, key: Hashable, paths: Iterable[Path], listener: Listener, *, deep: bool = True) -> None:
-        """Replaces what was watched under `key`. The paths need not exist. `deep` takes in their subfolders."""
+        """Replaces what was watched under `key`. The paths need not exist.
+
+        Without `deep`, subfolders are left out, and entries are reported at once: the listener waits for their rest.
+        """
         paths = tuple(paths)
         old = self._subjects.pop(key, None)
         if old:
@@ -143,7 +146,8 @@ class Watcher(events.FileSystemEventHandler):
     def _debounce(self, key: Hashable, entry: str | None, stage: str) -> None:
         if timer := self._timers.get((key, entry)):
             timer.cancel()
-        self._timers[key, entry] = self._loop.call_later(_DELAYS[stage], self._report, key, entry)
+        at_once = entry is not None and key in self._subjects and not self._subjects[key].deep
+        self._timers[key, entry] = self._loop.call_later(0 if at_once else _DELAYS[stage], self._report, key, entry)
 
     def _report(self, key: Hashable, entry: str | None) -> None:
         del self._timers[key, entry]

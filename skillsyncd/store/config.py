@@ -20,9 +20,7 @@ logger = logging.getLogger(__name__)
 
 def table_at(document: Table, *keys: str) -> Table:
     for key in keys:
-        if key not in document:
-            document[key] = {}
-        document = document[key]
+        document = document.setdefault(key, {})
     return document
 
 
@@ -57,20 +55,18 @@ class Config:
 
     def edit(self, change: Callable[[Table], object]) -> None:
         """Change the file as it is now on disk. The change is in force when this returns."""
-        import tomlkit
+        from skillsyncd.store.toml_editing import edited
 
         try:
             text = self._read()
             self._parse(text)
         except LoadError as error:
             raise Refused(f"Fix config.toml first. {error}") from None
-        document = tomlkit.parse(text.replace("\r\n", "\n"))
-        change(document)
-        edited = document.as_string().replace("\n", "\r\n") if "\r\n" in text else document.as_string()
         try:
-            self._parse(edited)
-            replace_file(self.path, edited.encode())
-        except (LoadError, OSError) as error:
+            text = edited(text, change)
+            self._parse(text)
+            replace_file(self.path, text.encode())
+        except (LoadError, OSError, ValueError) as error:
             raise Refused(f"config.toml was left as it is: {error}") from None
         self.reload()
 

@@ -22,7 +22,7 @@ def grant(config: Config, skill: str, request: GrantRequest, settings: dict[str,
         if request.unsandboxed:
             table["unsandboxed"] = True
         if "declined" in table:
-            still = msgspec.convert(table.pop("declined").unwrap(), Permissions).access.beyond(request.access)
+            still = msgspec.convert(table.pop("declined"), Permissions, strict=False).access.beyond(request.access)
             if still:
                 _extend(table_at(table, "declined"), still)
         if settings is not None:
@@ -58,10 +58,7 @@ def revoke(config: Config, skill: str) -> None:
 def remember(config: Config, answer: Standing) -> None:
     def change(document: Table) -> None:
         _drop_standing(document, lambda old: old == answer)
-        if "standing" in document:
-            document["standing"].append(msgspec.to_builtins(answer))
-        else:
-            document["standing"] = [msgspec.to_builtins(answer)]
+        document.setdefault("standing", []).append(msgspec.to_builtins(answer))
 
     config.edit(change)
 
@@ -73,7 +70,7 @@ def forget(config: Config, answer: Standing) -> None:
 def _drop_standing(document: Table, unwanted: Callable[[Standing], bool]) -> None:
     answers = document.get("standing", [])
     for index in reversed(range(len(answers))):
-        answer = msgspec.convert(answers[index].unwrap(), Standing, strict=False)
+        answer = msgspec.convert(answers[index], Standing, strict=False)
         if unwanted(answer) or 0 < answer.until < time.time():
             del answers[index]
     if not answers:
@@ -86,6 +83,4 @@ def _extend(table: Table, access: Access) -> None:
         if not isinstance(present, list):
             present = [present if isinstance(present, str) else ANY_PUBLIC_HOST]
         if new := [each for each in wanted if each not in present]:
-            present.extend(new)  # in place, so that comments inside the list stay
-            if table.get(kind) is not present:
-                table[kind] = True if present == [ANY_PUBLIC_HOST] else present
+            table[kind] = True if [*present, *new] == [ANY_PUBLIC_HOST] else [*present, *dict.fromkeys(new)]

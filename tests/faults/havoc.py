@@ -20,6 +20,8 @@ class Havoc:
         other = self.random.choice(others) if self.random.random() < 0.5 else nullcontext
         victims = {self.worker: 10, self.bridge: 4, self.template: 1, self.daemon: 0 if spare_daemon else 6}
         [victim] = self.random.choices(list(victims), list(victims.values()))
+        # A template that starts under a smaller limit cannot build its sandbox in memory, which no full disk prevents.
+        self._sizes = (65536,) if victim == self.template else (0, 100, 65536)
         before, after = self.random.random() * 0.2, self.random.random() * 0.1
         if other is not nullcontext:
             self.scene.faults[other.__name__] += 1
@@ -55,7 +57,7 @@ class Havoc:
     @contextmanager
     def full_disk(self):
         """No file of the daemon or its workers can grow past a few bytes or pages."""
-        self._limit_files(self.random.choice((0, 100, 65536)))
+        self._limit_files(self.random.choice(self._sizes))
         try:
             yield
         finally:

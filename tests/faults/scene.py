@@ -149,23 +149,28 @@ class Scene:
         return living
 
 
+def clock_of(installation):
+    """Its first number is how many seconds the daemon's clock is ahead."""
+    path = installation.home.with_name("clock")
+    path.write_bytes(bytes(8))
+    installation.env.update(PYTHONPATH=str(Path(__file__).with_name("inside")), FAULTS_CLOCK=str(path))
+    with open(path, "r+b") as file:
+        return memoryview(mmap.mmap(file.fileno(), 8)).cast("d")
+
+
 @contextmanager
 def scene_in(root):
     # Orphans, the daemon among them, become this process's children, so that none can be left over unseen.
     assert ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
     installation = Installation(root)
     (installation.user_home / "Notes").mkdir()
-    (root / "clock").write_bytes(bytes(8))
     with ExitStack() as stack:
         address = stack.enter_context(session_bus())
         stack.enter_context(secret_service(address, installation.user_home))
-        installation.env.update(
-            DBUS_SESSION_BUS_ADDRESS=address,
-            PYTHONPATH=str(Path(__file__).with_name("inside")),
-            FAULTS_CLOCK=str(root / "clock"),
+        installation.env["DBUS_SESSION_BUS_ADDRESS"] = address
+        scene = Scene(
+            installation, clock_of(installation), {each.pid for each in psutil.Process().children(recursive=True)}
         )
-        clock = memoryview(mmap.mmap(stack.enter_context(open(root / "clock", "r+b")).fileno(), 8)).cast("d")
-        scene = Scene(installation, clock, {each.pid for each in psutil.Process().children(recursive=True)})
         try:
             yield scene
         finally:

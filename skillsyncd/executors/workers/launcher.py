@@ -21,6 +21,7 @@ from skillsyncd.executors.sandbox.plan import plan
 from skillsyncd.executors.workers.processes import Process, Processes
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.masking import masker_for
+from skillsyncd.records.pools import SECRET_PREFIX
 from skillsyncd.store.locations import Locations
 from skillsyncd.store.secrets import Secrets
 from skillsyncd.system import native
@@ -162,6 +163,8 @@ class Launched:
 
     async def _hand_over(self, name: str) -> None:
         try:
+            if name.upper().startswith(SECRET_PREFIX):
+                raise Failure("permission_denied", f"The secret {name} belongs to a pool, and no skill may have it.")
             if name not in self._granted_secrets:
                 advice = f"add it to `secrets` in the skill's header, then run `skillsyncd grant {self._name}`"
                 raise Failure("permission_denied", f"The secret {name} is not granted to {self._name}: {advice}.")

@@ -19,9 +19,9 @@ from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, INVALID_PARAMS, INVALID
 from pydantic import ValidationError
 
 from skillsyncd.calls.call import GONE
-from skillsyncd.serve.crowding import NEVER_CROWDED, Crowded, refuse_crowded
 from skillsyncd.serve.stdio.journal import Journal, RequestId
 from skillsyncd.serve.stdio.wire import Wire
+from skillsyncd.system.crowding import NEVER_CROWDED, Crowded, refuse_crowded
 
 Params = Mapping[str, Any] | None
 Handler = Callable[["Exchange", str, Params], Awaitable[Any]]
