@@ -30,8 +30,8 @@ def grant_text(skill: Skill, request: GrantRequest, locations: Locations) -> str
     lines += map(one_line, exclusions(request.access, locations))
     tools = skill.version.description.tools if skill.version else ()
     if routines := ", ".join(tool.name for tool in tools if tool.routine):
-        lines.append(f"These routines run while nobody is watching, and their writes wait for you: {routines}.")
-    if unasked := ", ".join(tool.name for tool in tools if tool.read_only):
+        lines.append(f"These routines run while nobody is watching, and only their writes wait for you: {routines}.")
+    if unasked := ", ".join(tool.name for tool in tools if tool.read_only and not tool.routine):
         lines.append(f"These run without asking, because their author calls them read-only: {unasked}.")
     lines.append("A read-only label is the author's promise. What the sandbox enforces is this grant, for every tool.")
     return "\n".join(lines)

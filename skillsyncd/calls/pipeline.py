@@ -66,7 +66,7 @@ class Pipeline:
                 _measure(call)
             tool = registry.snapshot.tools.get(call.name)
             if tool is None or registry.loading:
-                tool = await find_tool(registry, call.name)
+                tool = await find_tool(registry, call.name, caller)
             call.tool = tool
             permit(tool, caller)
             if (arguments := checked(tool, call.arguments, call.exact)) is not call.arguments:

@@ -32,15 +32,15 @@ def unwrap(call: Call) -> None:
     raise Failure("invalid_arguments", "`name` must be a tool other than call_tool.")
 
 
-async def find_tool(registry: Registry, name: str) -> Tool:
+async def find_tool(registry: Registry, name: str, caller: Caller | None = None) -> Tool:
     tool = registry.snapshot.tools.get(name)
     await (registry.settled(tool.skill.name, _RELOAD_PATIENCE) if tool else registry.settled())
     if tool := registry.snapshot.tools.get(name):
         return tool
-    raise _why_not(registry, name)
+    raise _why_not(registry, name, caller)
 
 
-def _why_not(registry: Registry, name: str) -> Failure:
+def _why_not(registry: Registry, name: str, caller: Caller | None) -> Failure:
     for skill in registry.snapshot.skills.values():
         if skill.version and any(spec.name == name for spec in skill.version.description.tools):
             if skill.needs_setup and skill.grant.enabled:
@@ -50,7 +50,8 @@ def _why_not(registry: Registry, name: str) -> Failure:
             return Failure("unavailable", f"{name} is switched off in config.toml: only the user can switch it on.")
     if name in registry.removed_tools:
         return Failure("unavailable", f"The tool {name} was removed: use find_tools to see what there is now.")
-    close = difflib.get_close_matches(name[:80], registry.snapshot.tools, 1)
+    known = [each.name for each in registry.snapshot.tools.values() if caller is None or may_use(each, caller)]
+    close = difflib.get_close_matches(name[:80], known, 1)
     advice = f"did you mean {close[0]}? Otherwise use find_tools." if close else "use find_tools to see what there is."
     return Failure("unavailable", f"There is no tool called {msgspec.json.encode(name[:80]).decode()}: {advice}")
 

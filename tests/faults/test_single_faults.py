@@ -10,7 +10,7 @@ from itertools import islice
 
 import pytest
 
-from tests.faults.scene import LEDGER, SUMS
+from tests.faults.scene import LEDGER, SUMS, VAULT
 from tests.support.installation import PROGRAM
 from tests.support.waiting import until
 
@@ -178,3 +178,15 @@ def test_a_save_that_is_overtaken_leaves_no_copy(ledger):
     until(lambda: len(list(versions.glob("*/sums.py"))) == 2)
     ledger.skill("sums", SUMS + "# again")
     until(lambda: {each.name for each in versions.glob("*/")} == {each.stem for each in versions.glob("*.json")})
+
+
+def test_a_mistyped_name_gives_away_no_tool_outside_the_toolkit(ledger):
+    ledger.configure('[toolkits.few]\ntools = ["add"]\n[clients.test]\ntoolkit = "few"')
+    client = ledger.client()
+    assert "did you mean add?" in client.call("ad").text and "bulk" not in client.call("bulc").text
+
+
+def test_no_skill_gets_the_key_of_a_pool(ledger):
+    ledger.configure('[skills.vault]\nsecrets = ["SKILLSYNCD_POOL_A"]')
+    ledger.skill("vault", VAULT.replace("VAULT_KEY", "SKILLSYNCD_POOL_A"))
+    assert "belongs to a pool" in ledger.client().call("careless", fail=False).text
