@@ -3,15 +3,33 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from skillsyncd.testing import keyring
 from tests.docs.pages import blocks
+from tests.support.waiting import until
 
-EXAMPLES = [each for each in blocks("python") if not each.save_as]
+EXAMPLES = [each for each in blocks("python") if not (each.save_as and blocks("console", [each.page]))]
 TESTS = [each for each in EXAMPLES if "def test_" in each.text]
-SKILLS = {f"example_{number}": each for number, each in enumerate(EXAMPLES) if each not in TESTS}
+SKILLS = {each.save_as or f"example_{number}": each for number, each in enumerate(EXAMPLES) if each not in TESTS}
+# They replace the built-in skills, which would reach for real services.
+STAND_INS = {
+    "weather": """
+        from skillsyncd import tool
+
+        @tool(read_only=True)
+        def get_weather(city: str) -> str:
+            return f"Rain in {city}"
+    """,
+    "mail": """
+        from skillsyncd import tool
+
+        @tool
+        def send_mail(to: list[str], subject: str, body: str) -> None: ...
+    """,
+}
 
 
 @pytest.fixture(scope="module")
@@ -19,8 +37,8 @@ def loaded(shared_installation):
     installation = shared_installation
     installation.env["PYTHON_KEYRING_BACKEND"] = f"{keyring.__name__}.{keyring.TestKeyring.__name__}"
     installation.env[keyring.VARIABLE] = json.dumps({"SHOP_TOKEN": "made-up"})
-    for name, block in SKILLS.items():
-        installation.skill(name, block.text)
+    for name, text in (STAND_INS | {name: block.text for name, block in SKILLS.items()}).items():
+        installation.skill(name, text)
     for each in installation.json("list"):
         if each["name"] in SKILLS and each["state"] == "needs_grant":
             assert installation.terminal("grant", each["name"]).returncode == 0
@@ -40,7 +58,8 @@ def skill_with(function):
 def test_every_example_loads_and_is_used_below(loaded):
     listed = {each["name"]: each for each in loaded.json("list")}
     assert not {str(SKILLS[name]): listed[name]["error"] for name in SKILLS if listed[name]["error"]}
-    assert {skill_with(each) for each in ("add_item", "token_length", "shop_address", "reindex")} == SKILLS.keys()
+    used = ("add_item", "token_length", "shop_address", "reindex", "morning_mail", "disk_below")
+    assert {skill_with(each) for each in used} == SKILLS.keys()
 
 
 def test_the_shopping_list_previews_adds_and_undoes(loaded, client):
@@ -71,10 +90,38 @@ def test_the_resource_the_prompt_and_the_tool_with_progress_answer(client):
     assert prompt["result"]["messages"][0]["content"]["text"] == "Review this code:\npass"
 
 
+def test_the_morning_routine_mails_the_weather(loaded):
+    assert loaded.terminal("routines", "run", "morning_mail", answer="a").returncode == 0
+    [mail] = loaded.json("log", "--tool", "send_mail", "--status", "ok")
+    assert mail["arguments"]["body"] == "Rain in Oslo"
+
+
+def test_the_trigger_starts_another_skills_routine(loaded):
+    source = """
+        from skillsyncd import routine
+
+        @routine(disk_below="1e12")
+        def warn(free): ...
+    """
+    loaded.skill("warning", source)
+    assert loaded.terminal("grant", "warning").returncode == 0
+    [run] = until(lambda: loaded.json("log", "--skill", "warning", "--status", "ok"))
+    assert run["arguments"]["free"] > 0
+
+
+def test_the_plan_passes_a_result_on(loaded, client):
+    [plan] = blocks("json")
+    (loaded.user_home / "Notes").mkdir(exist_ok=True)
+    client.call("add_todo", text="Water the roses")
+    assert not client.call("run_plan", **json.loads(plan.text)).is_error
+    assert (loaded.user_home / "Notes" / "today.md").read_text().strip() == "# Today"
+    assert client.call("list_todos").json["todos"] == []
+
+
 @pytest.mark.parametrize("block", TESTS, ids=str)
 def test_an_example_of_a_test_passes(block, installation):
-    test = installation.json("new", "shopping")["test"]
-    with open(test, "w") as file:
-        file.write(block.text)
+    test = Path(installation.json("new", "shopping")["test"])
+    test.write_text(block.text)
+    test.with_name("morning_mail.py").write_text(SKILLS["morning_mail"].text)
     done = subprocess.run([sys.executable, "-m", "pytest", test], env=installation.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

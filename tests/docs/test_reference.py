@@ -40,18 +40,20 @@ def test_the_command_reference_is_current():
 
 def test_every_setting_has_docs():
     pages = [f"docs/{name}.md" for name in ("configuration", "toolkits", "http", "monitoring", "remote-workers")]
-    assert not fields(Settings) - code_words(pages)
+    assert fields(Settings) - code_words(pages) == set()
 
 
 def test_every_key_of_a_header_has_docs():
     filled_in_by_the_daemon = {"container", "options"}
-    assert not fields(Manifest) - filled_in_by_the_daemon - code_words(["docs/writing-skills.md", "docs/routines.md"])
+    assert (
+        fields(Manifest) - filled_in_by_the_daemon - code_words(["docs/writing-skills.md", "docs/routines.md"]) == set()
+    )
 
 
 def test_every_name_of_the_api_and_option_of_a_decorator_has_docs():
     decorators = [*get_overloads(authoring.tool), authoring.routine, authoring.resource, authoring.Preview]
     options = {name for each in decorators for name in inspect.signature(each).parameters} - {"function"}
-    assert not {*authoring.__all__, *options} - code_words(["docs/writing-skills.md", "docs/routines.md"])
+    assert {*authoring.__all__, *options} - code_words(["docs/writing-skills.md", "docs/routines.md"]) == set()
 
 
 def test_every_built_in_tool_has_docs():
