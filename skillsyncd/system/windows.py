@@ -16,7 +16,6 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 from skillsyncd.system.address import run_folder
@@ -99,7 +98,12 @@ def run_detached(command: list[str], output: str) -> int:
     # A hidden console, which its children share. With none at all, each of them would open a window.
     flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     with open(output, "ab") as errors:
-        start = partial(subprocess.Popen, command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors)
+
+        def start(creationflags: int) -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, creationflags=creationflags
+            )
+
         try:
             child = start(creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
         except PermissionError:  # the client's job lets nobody go: other clients' bridges restart the daemon after it
