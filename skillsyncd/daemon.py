@@ -207,7 +207,7 @@ async def _serve(locations: Locations, listener: int) -> None:
             closing.push_async_callback(part.close)
         closing.callback(watcher.close)
         closing.push_async_callback(routines.close)
-        keep_loaded(locations, config, loader, watcher)
+        keep_loaded(locations, config, loader, watcher, registry.freshness)
         # If the installation is deleted, no client could reach this daemon, and a second one could start.
         watcher.watch("lock", [locations.run / "lock"], lambda _: None if _holds_lock(locations) else stop())
         await jobs.restore(registry.snapshot.tools)

@@ -65,7 +65,12 @@ class Pipeline:
                 unwrap(call)
                 _measure(call)
             tool = registry.snapshot.tools.get(call.name)
-            if tool is None or registry.loading:
+            # Only a call that comes alone pays for a look at the disk: one in a stream follows no save of its client's.
+            if (
+                tool is None
+                or registry.loading
+                or (caller.in_flight == 1 and registry.freshness.is_behind(tool.skill.name))
+            ):
                 tool = await find_tool(registry, call.name, caller)
             call.tool = tool
             permit(tool, caller)

@@ -66,7 +66,7 @@ class _Plans:
         written: set[str] = set()
         for number, given in enumerate(call.arguments["steps"], 1):
             try:
-                tool = await find_tool(self._registry, given["tool"])
+                tool = await find_tool(self._registry, given["tool"], call.caller)
                 steps.append(await self._step(call, number, tool, given.get("arguments", {}), written))
             except Failure as failure:
                 message = f"Nothing was run, because of step {number} ({one_line(given['tool'], 80)}): {failure}"

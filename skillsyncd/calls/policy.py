@@ -2,15 +2,18 @@
 
 import difflib
 import time
+from contextlib import suppress
 
 import msgspec
 
 from skillsyncd.calls.call import Call, Caller
 from skillsyncd.calls.toolkits import may_use, outside_toolkit
+from skillsyncd.records.description import LoadError
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.settings import Settings
 from skillsyncd.skills.registry import Registry
-from skillsyncd.skills.served import Tool
+from skillsyncd.skills.served import Skill, Tool
+from skillsyncd.skills.sources import read_source
 
 CALL_TOOL = "call_tool"
 _RELOAD_PATIENCE = 0.25  # a call just after a save is meant for the new code, but not at any price
@@ -50,10 +53,24 @@ def _why_not(registry: Registry, name: str, caller: Caller | None) -> Failure:
             return Failure("unavailable", f"{name} is switched off in config.toml: only the user can switch it on.")
     if name in registry.removed_tools:
         return Failure("unavailable", f"The tool {name} was removed: use find_tools to see what there is now.")
+    if reason := next(filter(None, (_withheld(each, name) for each in registry.snapshot.skills.values())), None):
+        return Failure("unavailable", reason)
     known = [each.name for each in registry.snapshot.tools.values() if caller is None or may_use(each, caller)]
     close = difflib.get_close_matches(name[:80], known, 1)
     advice = f"did you mean {close[0]}? Otherwise use find_tools." if close else "use find_tools to see what there is."
     return Failure("unavailable", f"There is no tool called {msgspec.json.encode(name[:80]).decode()}: {advice}")
+
+
+def _withheld(skill: Skill, name: str) -> str | None:
+    left_out = skill.version.description.left_out if skill.version else ()
+    if reason := next((each for each in left_out if each.startswith(f"{name} ")), None):
+        return f"In the skill {skill.name}, {reason}"
+    if skill.problem and name.isidentifier():
+        with suppress(LoadError):
+            if any(f"def {name}(".encode() in each for each in read_source(skill.path).files.values()):
+                step = f" The user can run `skillsyncd grant {skill.name}`." if skill.state == "needs_grant" else ""
+                return f"{name} is in the skill {skill.name}, which did not load: {skill.problem.message}{step}"
+    return None
 
 
 def permit(tool: Tool, caller: Caller) -> None:

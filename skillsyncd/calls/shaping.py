@@ -24,7 +24,7 @@ def with_note(outcome: Outcome, note: str) -> Outcome:
 def masked(outcome: Outcome, masker: Masker) -> Outcome:
     if not masker:
         return outcome
-    text, structured = masker.text(outcome.text), masker.value(outcome.structured)
+    text, structured = masker.result(outcome.text, outcome.structured)
     blocks = tuple(masker.value(each) if "text" in each.get("resource", ()) else each for each in outcome.blocks)
     changed = (text, structured, blocks) != (outcome.text, outcome.structured, outcome.blocks)
     rest = {"traceback": masker.text(outcome.traceback), "undo": masker.text(outcome.undo)}

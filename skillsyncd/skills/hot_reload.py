@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from skillsyncd.skills.freshness import CONFIG, FOLDER, Freshness
 from skillsyncd.skills.loader import Loader
 from skillsyncd.skills.sources import skill_name
 from skillsyncd.skills.watcher import Watcher
@@ -20,23 +21,29 @@ def example_greeting(name: str = "world") -> str:
 '''
 
 
-def keep_loaded(locations: Locations, config: Config, loader: Loader, watcher: Watcher) -> None:
+def keep_loaded(locations: Locations, config: Config, loader: Loader, watcher: Watcher, freshness: Freshness) -> None:
     def entry_changed(entry: str | None) -> None:
         if entry is None:
             loader.scan()
         elif name := skill_name(entry):
             loader.refresh([name])
+        freshness.note(FOLDER, [locations.skills])
+
+    def config_changed(_: object = None) -> None:
+        freshness.note(CONFIG, [locations.config])
+        config.reload()
 
     def watch_links(found: tuple[str, tuple[Path, ...]]) -> None:
         name, links = found
+        freshness.note_skill(locations.skills, name)
         watcher.watch(("skill", name), links, lambda _: loader.refresh([name]))
 
     _furnish(locations)
     loader.links_found.connect(watch_links)
     watcher.watch("skills", [locations.skills], entry_changed)
-    watcher.watch("config", [locations.config], lambda _: config.reload())
-    config.reload()  # it may have changed since it was first read
-    loader.scan()
+    watcher.watch("config", [locations.config], config_changed)
+    config_changed()  # it may have changed since it was first read
+    entry_changed(None)
 
 
 def _furnish(locations: Locations) -> None:

@@ -10,12 +10,13 @@ from typing import TypeVar
 
 from skillsyncd.records.description import Problem, PromptSpec, ResourceSpec
 from skillsyncd.records.signal import Signal
+from skillsyncd.skills.freshness import Freshness
 from skillsyncd.skills.served import Skill, Tool
 
 T = TypeVar("T")
 CORE = "skillsyncd"
 """The skill that the daemon's own tools belong to."""
-_SLOW_LOAD_SECONDS = 5
+_SLOW_LOAD_SECONDS = 4
 _LONGEST_WAIT_SECONDS = 40
 
 
@@ -54,6 +55,7 @@ class Registry:
         """The skill that each tool came from that is no longer served."""
         self.loading: dict[str, float] = {}
         """When the load of each skill began."""
+        self.freshness = Freshness()
         self._swapped = asyncio.Event()
 
     def publish(self, skills: Iterable[Skill] = (), removed: Iterable[str] = ()) -> None:
@@ -86,6 +88,7 @@ class Registry:
 
     async def settled(self, skill: str | None = None, patience: float = _SLOW_LOAD_SECONDS) -> None:
         """Wait for a skill that is loading, or for all; but not for one that has taken `patience` seconds already."""
+        await self.freshness.catch_up(skill)
         give_up = time.monotonic() + _LONGEST_WAIT_SECONDS
         while True:
             began = self.loading.get(skill, 0) if skill else max(self.loading.values(), default=0)

@@ -34,6 +34,8 @@ def as_record(table: dict[str, Any], record: type[T], text: str, file: str, firs
             keys.append(unknown[1])
             close = difflib.get_close_matches(unknown[1].lower(), _keys_of(record), 1)
             message = f"there is no setting `{unknown[1]}` here" + (f"; did you mean `{close[0]}`?" if close else "")
+        elif keys and keys[-1] == "confirm":
+            message = f'confirm: {message}; use "ask", "never" or "deny"'
         elif keys:
             message = f"{keys[-1]}: {message}"
         quoted = re.findall(r"'([^']+)'", message)

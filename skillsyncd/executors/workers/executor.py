@@ -64,6 +64,8 @@ class WorkerExecutor:
 
     def run(self, invocation: Invocation, timeout: float, observer: Observer, *, write: bool) -> Awaitable[Outcome]:
         worker = self._current
+        if worker is not None and worker.anchors and worker.accepting and worker.anchors.changed():
+            worker.retire()
         if worker is not None and worker.accepting:
             return worker.run(invocation, timeout, observer, write)
         return self._start_and_run(invocation, timeout, observer, write)

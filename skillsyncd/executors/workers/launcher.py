@@ -18,6 +18,7 @@ from skillsyncd.executors.runtime.messages import SecretReply, Start
 from skillsyncd.executors.sandbox.enforcement import enforcement
 from skillsyncd.executors.sandbox.network import NetworkBroker
 from skillsyncd.executors.sandbox.plan import plan
+from skillsyncd.executors.workers.anchors import anchors_of
 from skillsyncd.executors.workers.processes import Process, Processes
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.masking import masker_for
@@ -27,6 +28,7 @@ from skillsyncd.store.secrets import Secrets
 from skillsyncd.system import native
 from skillsyncd.system.channel import LineChannel
 from skillsyncd.system.loop import Tasks
+from skillsyncd.system.stamps import Stamps
 
 _OUTPUT_BURST = 4 * 1024 * 1024  # bytes a second; past it the process waits, and the daemon does not
 _LAST_WORDS = 4000
@@ -88,6 +90,7 @@ class Launcher:
             confinement = plan(
                 access, locations, own_read=code, own_write=[data, undo, temp], memory_mb=deployment.memory_mb
             )
+            launched.anchors = anchors_of(access, confinement)
             launched.broker = NetworkBroker(access.network, launched.refused)
         start = Start(
             name=deployment.name,
@@ -113,6 +116,7 @@ class Launched:
         self.process = process
         self.temp: Path | None = None
         self.broker: NetworkBroker | None = None
+        self.anchors: Stamps | None = None
         self.last_words = ""
         """The end of what it wrote to its descriptors, such as a crash report."""
         self._name = deployment.name

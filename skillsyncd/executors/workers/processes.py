@@ -14,7 +14,7 @@ from skillsyncd.system import native
 from skillsyncd.system.channel import LineChannel
 
 _PYTHON = (sys.executable, "-P", "-X", "utf8", "-m")
-_KEPT_VARIABLES = ("TZ", "SYSTEMROOT", "USERPROFILE")
+_KEPT_VARIABLES = ("TZ", "USER", "LOGNAME", "SYSTEMROOT", "USERPROFILE")
 _SPARE_DELAY = 0.25  # making the next spare must not compete with the call that took the last
 
 

@@ -45,6 +45,7 @@ class Worker:
         self, deployment: Deployment, launched: Launched, idle_seconds: float, resource_changed: Callable[[str], None]
     ) -> None:
         self.process = launched.process
+        self.anchors = launched.anchors
         self.accepting = True
         self.has_answered = False
         self.crashed = False

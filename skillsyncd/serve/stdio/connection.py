@@ -70,6 +70,7 @@ class StdioConnection:
         self._handshake = ServerRunner(
             server.sdk, Connection.for_loop(self._dispatcher), self.session, init_options=options
         )
+        self._lists_waiting = 0
         self._envelope: Any = None
         self._stateless = self._handshake
         self._stop_listening = server.bus.subscribe(self._pass_on)
@@ -102,9 +103,19 @@ class StdioConnection:
                 del params["_meta"]  # type: ignore[union-attr]  # it says nothing new, and the runner would parse it
         elif self._envelope and method != "initialize" and not runner.connection.initialize_accepted:
             self._adopt(meta if type(meta) is dict else {})  # refuses it, and says what it lacks
+        if method == "tools/list":
+            return self._listing(runner, exchange, params)
         if method in _SETS_UP:
             return self._remembering(runner, exchange, method, params)
         return runner.on_request(exchange, method, params)
+
+    async def _listing(self, runner: ServerRunner[Session], exchange: Exchange, params: Params) -> dict[str, Any]:
+        """While a list waits for skills to load, their arrival is no news: the answer will have them."""
+        self._lists_waiting += 1
+        try:
+            return await runner.on_request(exchange, "tools/list", params)
+        finally:
+            self._lists_waiting -= 1
 
     def _adopt(self, meta: dict[str, Any]) -> None:
         """Every request of 2026-07-28 says who sends it. One runner serves as long as that stays the same."""
@@ -174,6 +185,8 @@ class StdioConnection:
 
     def _pass_on(self, event: ServerEvent) -> None:
         if not self._handshake.connection.initialize_accepted:
+            return
+        if self._lists_waiting and isinstance(event, ToolsListChanged):
             return
         if not isinstance(event, ResourceUpdated):
             self._dispatcher.post(_LIST_CHANGES[event])
