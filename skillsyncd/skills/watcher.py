@@ -92,6 +92,8 @@ class Watcher(events.FileSystemEventHandler):
         folder, recursive = place
         # Beside config.toml is the audit log, whose every write would wake the watcher. Linux reports closes.
         wanted = _ALL_EVENTS if recursive or sys.platform != "linux" else _NAME_EVENTS
+        if sys.platform == "darwin" and not recursive:
+            wanted = [*wanted, events.DirModifiedEvent]  # all that such a watch is told of a new subfolder there
         try:
             self._watches[place] = self._observer.schedule(self, folder, recursive=recursive, event_filter=wanted)
         except FileNotFoundError:
@@ -115,8 +117,13 @@ class Watcher(events.FileSystemEventHandler):
         if isinstance(event, events.EventsLostEvent):
             for key in self._subjects:
                 self._debounce(key, None, "under way")
+        elif isinstance(event, events.DirModifiedEvent):
+            for key, each in self._subjects.items():
+                here = (name for name in each.names if os.path.dirname(name) == path)
+                if any(_is_real_folder(name) != (name in each.folders) for name in here):
+                    self._debounce(key, None, "under way")
         elif event.event_type in ("deleted", "moved"):
-            if event.is_directory and self._unwatch_folder(path):
+            if self._unwatch_folder(path):  # Windows reports a deleted folder as a file
                 for key in [key for key, each in self._subjects.items() if (path, False) in each.places]:
                     self._debounce(key, None, "gone")
             self._touched(path, "gone")

@@ -15,7 +15,8 @@ from skillsyncd.store.formats import Format
 from skillsyncd.store.locations import Locations
 from skillsyncd.system.commands import run_command
 
-_TIMEOUT_SECONDS = 10
+_TIMEOUT_SECONDS = 45 if sys.platform == "darwin" else 10  # the Keychain's prompt closes with the process that asked
+_WINDOWS_BYTES = 2560  # in UTF-16
 _SIZE_LIMIT = 64 * 1024
 _PROBLEMS = {
     "locked": "The OS keyring is locked: unlock it, then try again.",
@@ -75,6 +76,8 @@ class Secrets:
             raise Refused("A secret's name is made of letters, digits and _, such as SHOP_TOKEN.")
         if not value or len(value) > _SIZE_LIMIT:
             raise Refused("A secret cannot be empty or longer than 65,536 characters. Nothing was stored.")
+        if sys.platform == "win32" and len(value.encode("utf-16-le")) > _WINDOWS_BYTES:
+            raise Refused("Windows keeps secrets of at most 1,280 characters: use a shorter one. Nothing was stored.")
         self._save()  # first, so that nothing is stored under a service name that is then lost
         await self._operate("set", name, value)
         self.notice(name, value)

@@ -14,12 +14,14 @@ from skillsyncd.system import native
 from skillsyncd.system.channel import LineChannel
 
 _PYTHON = (sys.executable, "-P", "-X", "utf8", "-m")
-_KEPT_VARIABLES = ("TZ", "USER", "LOGNAME", "SYSTEMROOT", "USERPROFILE")
+_KEPT_VARIABLES = ("TZ", "USER", "LOGNAME", "SYSTEMROOT", "USERPROFILE", "COMSPEC", "PATHEXT")
 _SPARE_DELAY = 0.25  # making the next spare must not compete with the call that took the last
 
 
 def clean_environment() -> dict[str, str]:
     folders = [os.path.dirname(sys.executable), "/usr/local/bin", "/opt/homebrew/bin", *os.defpath.split(os.pathsep)]
+    if sys.platform == "win32":  # where `defpath` has the current folder, and none of the system's
+        folders[1:] = [os.path.expandvars(r"%SYSTEMROOT%\System32")]
     kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
     return {"HOME": str(Path.home()), "PATH": os.pathsep.join(folders), "LANG": "C.UTF-8", **kept}
 
@@ -87,7 +89,7 @@ class Processes:
         main, their_main = socket.socketpair()
         side, their_side = socket.socketpair()
         with their_main, their_side:
-            for each in (main, their_main):
+            for each in (main, their_main, side):  # macOS gives 8 KB, less than a worker's first message
                 each.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
             if sys.platform == "win32":
                 pid, output = self._spawn_on_windows(their_main, their_side)
@@ -113,21 +115,22 @@ class Processes:
     if sys.platform == "win32":
 
         def _spawn_on_windows(self, main: socket.socket, side: socket.socket) -> tuple[int, int]:
-            import base64
+            import threading
 
             from skillsyncd.system.relay import pump_into
 
-            command, pipe = [*_PYTHON, "skillsyncd.executors.runtime.boot"], subprocess.PIPE
-            child = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, env=clean_environment()
-            )
-            assert child.stdin and child.stdout
-            with child.stdin:
-                child.stdin.write(b" ".join(base64.b64encode(each.share(child.pid)) for each in (main, side)) + b"\n")
+            arguments = [*_PYTHON[1:], "skillsyncd.executors.runtime.boot"]
+            child = native.start_with_sockets(arguments, [main, side], clean_environment())
+            assert child.stdout
             output, sink = socket.socketpair()
             pump_into(child.stdout.fileno(), sink)
-            exited = self._living[child.pid] = self._loop.run_in_executor(None, child.wait)
-            exited.add_done_callback(lambda _: self._living.pop(child.pid))
+            self._living[child.pid] = self._loop.create_future()
+
+            def wait() -> None:  # in a thread of its own, as the loop's pool has only a few
+                status = child.wait()
+                self._loop.call_soon_threadsafe(lambda: self._living.pop(child.pid).set_result(status))
+
+            threading.Thread(target=wait, daemon=True).start()
             return child.pid, output.detach()
 
 
