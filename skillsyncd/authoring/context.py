@@ -48,7 +48,7 @@ def request_access(
 
 
 def _require_folder(kind: Literal["read", "write"], folder: str | os.PathLike[str], roots: tuple[Path, ...]) -> None:
-    path = Path(folder).expanduser().resolve()
+    path = Path(os.path.realpath(Path(folder).expanduser()))  # `resolve` raises for a link that leads to itself
     if not any(path.is_relative_to(root) for root in roots):
         raise AccessNeeded(kind, str(path))
 

@@ -18,7 +18,7 @@ _TOKEN = re.compile(
 
 
 @dataclass(frozen=True)
-class _Statement:
+class Statement:
     """A heading, a key with its value, or a line that is blank or a comment."""
 
     text: str
@@ -43,7 +43,7 @@ def put(text: str, path: tuple[str, ...], value: Any) -> str:
         return edited
     text = remove(text, path)
     ending = newline if text.strip("\ufeff") and not text.endswith("\n") else ""
-    parent, statements = path[:-1], list(_statements(text + ending))
+    parent, statements = path[:-1], list(statements_of(text + ending))
     if len(parent) > 1:
         for index, statement in enumerate(statements):
             if _within(statement.path, parent) and _within(parent, statement.table):
@@ -61,7 +61,7 @@ def remove(text: str, path: tuple[str, ...]) -> str:
     if edited := _edited_inline(text, path, lambda table, key: table.pop(key, None)):
         return edited
     kept: list[str] = []
-    for statement in _statements(text):
+    for statement in statements_of(text):
         if not _within(statement.path, path):
             kept.append(statement.text)
         elif statement.is_heading and kept and kept[-1] in ("\n", "\r\n"):
@@ -71,7 +71,7 @@ def remove(text: str, path: tuple[str, ...]) -> str:
 
 def _edited_inline(text: str, path: tuple[str, ...], edit: Callable[[Any, str], object]) -> str | None:
     """Where `path` lies inside the value of one statement, the text with that statement edited."""
-    statements = list(_statements(text))
+    statements = list(statements_of(text))
     for index, statement in enumerate(statements):
         if statement.key and _within(path, statement.path) and path != statement.path:
             table: Any = tomlkit.parse(statement.text)
@@ -83,12 +83,12 @@ def _edited_inline(text: str, path: tuple[str, ...], edit: Callable[[Any, str], 
     return None
 
 
-def _statements(text: str) -> Iterator[_Statement]:
+def statements_of(text: str) -> Iterator[Statement]:
     table: tuple[str, ...] = ()
     start = depth = 0
     equals = None
     if text.startswith("\ufeff"):
-        yield _Statement("\ufeff", table)
+        yield Statement("\ufeff", table)
         start = 1
     for token in _TOKEN.finditer(text + "\n"):
         depth += (token[0] in "[{") - (token[0] in "]}")
@@ -97,12 +97,12 @@ def _statements(text: str) -> Iterator[_Statement]:
         elif token[0] == "\n" and depth == 0:
             line = text[start : token.end()]
             if equals is not None:
-                yield _Statement(line, table, _only_path(text[start:equals] + "= 0"))
+                yield Statement(line, table, _only_path(text[start:equals] + "= 0"))
             elif line.lstrip().startswith("["):
                 table = _only_path(line)
-                yield _Statement(line, table, is_heading=True)
+                yield Statement(line, table, is_heading=True)
             else:
-                yield _Statement(line, table)
+                yield Statement(line, table)
             start, equals = token.end(), None
 
 

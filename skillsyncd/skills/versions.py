@@ -17,6 +17,7 @@ from skillsyncd.records.description import Description
 from skillsyncd.records.manifest import Manifest
 from skillsyncd.skills.sources import Source
 from skillsyncd.store.atomic import replace_file
+from skillsyncd.store.formats import Format, NewerFormat
 from skillsyncd.version import __version__
 
 KEPT_VERSIONS = 20
@@ -41,7 +42,7 @@ class Version(msgspec.Struct, frozen=True, kw_only=True):
         return f"{self.manifest.version}+{self.digest}" if self.manifest.version else self.digest
 
 
-_decode = msgspec.json.Decoder(Version).decode
+_FORMAT = Format(Version)
 
 
 def write_files(source: Source, folder: Path) -> None:
@@ -61,9 +62,8 @@ class Versions:
 
     def find(self, skill: str, digest: str) -> Version | None:
         try:
-            with open(f"{self._root}/{skill}/{digest}.json", "rb") as file:
-                version = _decode(file.read())
-        except (OSError, msgspec.DecodeError):
+            version = _FORMAT.read(f"{self._root}/{skill}/{digest}.json")
+        except (OSError, msgspec.DecodeError, NewerFormat):
             return None
         return version if version.builtin or os.path.isdir(f"{self._root}/{skill}/{digest}") else None
 

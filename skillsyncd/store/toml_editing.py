@@ -10,9 +10,7 @@ from typing import Any
 
 import tomlkit
 
-from skillsyncd.clients.toml_text import _Statement as Statement
-from skillsyncd.clients.toml_text import _statements as statements
-from skillsyncd.clients.toml_text import remove
+from skillsyncd.clients.toml_text import Statement, remove, statements_of
 
 Path = tuple[str, ...]
 
@@ -48,7 +46,7 @@ def _filled(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with(text: str, path: Path, value: Any) -> str:
-    parts = list(statements(text))
+    parts = list(statements_of(text))
     texts = [each.text for each in parts]
     for index, each in enumerate(parts):
         if each.key and path[: len(each.path)] == each.path:

@@ -90,7 +90,7 @@ def test_a_connection_outlives_the_daemon(echoing, era, ending):
     echoing.cli("stop") if ending == "stop" else echoing.kill_daemon()
     assert client.finish(request).code == "unavailable"
     client.write(line[20:] + b"\n")
-    assert client.reply("split")["error"]["code"] == -32601
+    assert client.reply("split")["error"]["code"] == (-32602 if era == STATELESS else -32601)  # it has no envelope
     assert client.call("echo", text="back").text == "back"
     assert echoing.json("log")[0]["client"] == "lasting"
     client.wait_until(lambda: client.heard("notifications/tools/list_changed"))

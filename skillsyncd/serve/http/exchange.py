@@ -10,6 +10,7 @@ from starlette.types import Receive, Scope, Send
 from skillsyncd.calls.call import GONE
 from skillsyncd.records.failures import RETRYABLE, Code
 from skillsyncd.serve.http.listener import Link
+from skillsyncd.system.crowding import refuse_crowded
 
 Header = tuple[bytes, bytes]
 BODY_LIMIT = 32 * 1024 * 1024
@@ -69,6 +70,7 @@ class Exchange:
         self.task.cancel(GONE)
 
     async def body(self) -> bytes:
+        """Raises ValueError, as a decoder does, for JSON with too many values."""
         parts, size = [], 0
         declared = int(self.headers.get(b"content-length", 0))
         while max(size, declared) <= BODY_LIMIT:
@@ -78,7 +80,8 @@ class Exchange:
             parts.append(message["body"])
             size += len(parts[-1])
             if not message["more_body"] and size <= BODY_LIMIT:
-                return b"".join(parts)
+                refuse_crowded(body := b"".join(parts))
+                return body
         raise Rejection(413, "invalid_arguments", "The request is over 32 MB: send less at a time.")
 
     async def respond(self, status: int, body: bytes = b"", headers: Iterable[Header] = ()) -> None:
