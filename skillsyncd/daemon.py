@@ -235,6 +235,6 @@ async def _serve(locations: Locations, listener: int) -> None:
 
 def _holds_lock(locations: Locations) -> bool:
     try:
-        return sys.platform == "win32" or (locations.run / "lock").read_text().strip() == str(os.getpid())
+        return (locations.run / "lock").read_text().strip() == str(os.getpid())
     except OSError:
         return False

@@ -28,7 +28,7 @@ class Alarm:
 
     def set(self, when: float | None) -> None:
         """It may ring early, and must then be set again."""
-        if self._descriptor >= 0:
+        if sys.platform == "linux" and self._descriptor >= 0:
             seconds, fraction = divmod(when or 0, 1)
             setting = (ctypes.c_long * 4)(0, 0, int(seconds), int(fraction * 1e9))
             self._libc.timerfd_settime(self._descriptor, _ABSOLUTE, setting, None)

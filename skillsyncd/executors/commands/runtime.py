@@ -6,6 +6,7 @@ import re
 import shlex
 import socket
 import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -84,6 +85,11 @@ class Commands:
         }
 
     async def _run(self, command: list[str], stdin: bytes) -> tuple[str, str]:
+        if sys.platform == "win32":  # the worker's loop cannot run programs there, and the default one can
+            return await asyncio.to_thread(asyncio.run, self._run_on_this_loop(command, stdin))
+        return await self._run_on_this_loop(command, stdin)
+
+    async def _run_on_this_loop(self, command: list[str], stdin: bytes) -> tuple[str, str]:
         environment, pipe = await asyncio.to_thread(self._environment), subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
