@@ -138,6 +138,8 @@ def portable_output(schema: Schema) -> Schema:
             kept.pop("items", None)
         if "oneOf" in kept:
             kept["anyOf"] = kept.pop("oneOf")
+        if kept.get("type") == "number":  # JSON has no NaN or infinity, so they arrive as null
+            return {"anyOf": [kept, {"type": "null"}]}
         return _with_children(kept, loosened)
 
     return {"type": "object", "properties": loosened(schema).get("properties", {})}

@@ -47,3 +47,8 @@ def test_what_is_required_is_every_required_parameter_that_is_described():
 def test_an_output_schema_never_costs_a_client_the_list():
     assert served({}, {"type": "object", "properties": {"x": {"type": "text"}}}).output_schema is None
     assert portable_output({"properties": {"x": True}})["properties"] == {"x": {}}
+
+
+def test_a_number_that_json_cannot_spell_fits_the_output_schema():
+    validator = jsonschema_rs.validator_for(portable_output({"properties": {"result": NUMBER}}))
+    assert [validator.is_valid({"result": each}) for each in (1.5, None, "x")] == [True, True, False]
