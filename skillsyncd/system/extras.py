@@ -8,5 +8,8 @@ def missing_extra(module: str, extra: str) -> str:
     try:
         import_module(module)
     except ModuleNotFoundError as error:
-        return f"This needs the `{extra}` extra ({error.name} is missing): install `skillsyncd[{extra}]`, then restart."
+        return (
+            f"This needs the extra skillsyncd[{extra}] ({error.name} is missing): reinstall skillsyncd with it, as in "
+            f"`uv tool install --reinstall '.[{extra}]'` in its source folder, then restart."
+        )
     return ""

@@ -98,7 +98,7 @@ def _explain_one(error: BaseException, confinement: Confinement) -> str | None:
     if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EXDEV):
         return _about_os_error(error, confinement)
     if isinstance(error, subprocess.CalledProcessError):
-        return _about_program(error)
+        return _about_program(error) or _about_arguments(error, confinement)
     if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")) and _last_database:
         return _about_database(_last_database[0], confinement)
     return None
@@ -126,15 +126,18 @@ def _about_path(name: str, confinement: Confinement) -> str | None:
             return f"The skill may not open {shown}: it is protected, and no grant includes it."
         if beneath(path, confinement.listed):
             return (
-                f"The skill may not use {shown}: its folder also holds protected files, so the grant covers only what "
-                "was there when the skill started. Use a subfolder, or ask the user to grant this path itself."
+                f"The skill may not use {shown}: its folder also holds protected files, so nothing can be made "
+                "directly in it. Use a subfolder, or ask the user to grant this path itself."
             )
         return f"The skill may not use {shown}, which is outside its grant: {_ASK.format('read or write')}."
     if os.path.exists(path) and not os.access(path, os.R_OK):
         return None
     if beneath(path, confinement.frozen):
         return f"The skill may not change {shown}: it is protected, and no grant allows that."
-    return f"The skill may read but not change {shown}: {_ASK.format('write')}."
+    return (
+        f"The skill may read but not change {shown}: {_ASK.format('write')}. "
+        "A skill whose tools are all read_only gets no write grant."
+    )
 
 
 def _about_database(path: str, confinement: Confinement) -> str | None:
@@ -152,4 +155,15 @@ def _about_program(error: subprocess.CalledProcessError) -> str | None:
     for line in reversed(text[-4000:].splitlines()):
         if os.strerror(errno.EACCES) in line or "EACCES" in line:
             return f"A program that the skill ran was refused ({line.strip()[:300]}): it has only the skill's grant."
+    return None
+
+
+def _about_arguments(error: subprocess.CalledProcessError, confinement: Confinement) -> str | None:
+    """For a program whose complaints were not captured."""
+    if error.stderr is not None or not isinstance(error.cmd, list | tuple):
+        return None
+    for name in map(os.fsdecode, error.cmd[1:]):
+        granted = beneath(os.path.realpath(name), confinement.read + confinement.write)
+        if os.path.isabs(name) and os.path.isfile(name) and not granted:
+            return _about_path(name, confinement)
     return None

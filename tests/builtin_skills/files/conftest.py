@@ -13,6 +13,7 @@ def folder(tmp_path, monkeypatch):
     home = tmp_path.resolve() / "me"
     (home / "Notes").mkdir(parents=True)
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
     return home / "Notes"
 
 

@@ -22,6 +22,7 @@ def evaluate(code, places):
 WAYS_OUT = {
     "read another folder": ("Path(outside, 'diary.txt').read_text()", "diary.txt"),
     "list another folder": ("os.listdir(outside)", "outside"),
+    "a program that complains elsewhere": ("subprocess.check_output(['cat', f'{outside}/diary.txt'])", "diary.txt"),
     "write another folder": ("Path(outside, 'new.txt').write_text('x')", "new.txt"),
     "write a folder granted for reading": ("Path(shelf, 'book.txt').write_text('x')", "read but not change"),
     "delete": ("os.remove(f'{shelf}/book.txt')", "book.txt"),
