@@ -51,10 +51,10 @@ def _why_not(registry: Registry, name: str, caller: Caller | None) -> Failure:
                     "unavailable", f"{name} is not set up: the user can run `skillsyncd setup {skill.name}`."
                 )
             return Failure("unavailable", f"{name} is switched off in config.toml: only the user can switch it on.")
-    if name in registry.removed_tools:
-        return Failure("unavailable", f"The tool {name} was removed: use find_tools to see what there is now.")
     if reason := next(filter(None, (_withheld(each, name) for each in registry.snapshot.skills.values())), None):
         return Failure("unavailable", reason)
+    if name in registry.removed_tools:
+        return Failure("unavailable", f"The tool {name} was removed: use find_tools to see what there is now.")
     known = [each.name for each in registry.snapshot.tools.values() if caller is None or may_use(each, caller)]
     close = difflib.get_close_matches(name[:80], known, 1)
     advice = f"did you mean {close[0]}? Otherwise use find_tools." if close else "use find_tools to see what there is."

@@ -11,6 +11,7 @@ from skillsyncd.records.description import LoadError, Problem
 
 T = TypeVar("T")
 _CHOICES = {"confirm", "install", "kind"}
+_LOOKS_RIGHT = re.compile("[\r\u00a0\u200b\u202f\u3000\u2018\u2019\u201c\u201d]")
 _FREE_FORM = {"settings", "options"}
 
 
@@ -20,6 +21,8 @@ def parse_toml(text: str, file: str, first_line: int = 1) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         found = re.fullmatch(r"(.*) \(at line (\d+), column \d+\)", str(error))
         message, line = (found[1], int(found[2])) if found else (str(error), max(len(text.splitlines()), 1))
+        if odd := _LOOKS_RIGHT.search("".join(text.split("\n")[line - 1 : line]).removesuffix("\r")):
+            message += f" (it has {odd[0]!a}, an odd space, quote or line ending: type that again)"
         raise LoadError(_problem(f"not valid TOML: {message}", text, file, line, first_line)) from None
 
 

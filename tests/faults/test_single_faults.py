@@ -190,3 +190,19 @@ def test_no_skill_gets_the_key_of_a_pool(ledger):
     ledger.configure('[skills.vault]\nsecrets = ["SKILLSYNCD_POOL_A"]')
     ledger.skill("vault", VAULT.replace("VAULT_KEY", "SKILLSYNCD_POOL_A"))
     assert "belongs to a pool" in ledger.client().call("careless", fail=False).text
+
+
+def test_two_copies_of_the_server_write_through_one_daemon(ledger):
+    copies = [ledger.client(connect=False) for _ in "ab"]
+    for label, copy in zip("ab", copies, strict=True):
+        assert copy.connect().call("unasked", label=label).text == f"entered {label}"
+    assert statuses(ledger, "unasked") == ["ok", "ok"] and ledger.daemon_log.count("is running as process") == 1
+
+
+def test_a_skill_that_comes_back_broken_says_why_and_not_that_it_was_removed(ledger):
+    client = ledger.client()
+    client.tools()
+    (ledger.skills / "sums.py").unlink()
+    until(lambda: not ledger.listed("sums"))
+    ledger.skill("sums", SUMS.replace("return a + b", "return\u00a0a + b"))
+    assert "U+00A0" in client.call("add", a=1, b=1).text

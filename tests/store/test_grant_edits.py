@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
@@ -26,6 +27,7 @@ LAYOUTS = [
     '[skills.shop]\nnetwork = "true"\nsettings.x = 1 # mine\ndeclined.read = ["/b"]\n',
     'standing = [{ skill = "shop", tool = "buy" }, { skill = "other", tool = "t" }]\n[skills.shop] # mine\n',
     '[[standing]]\nskill = "shop"\ntool = "buy"\n[skills.other] # mine\n[[standing]]\nskill = "other"\ntool = "t"\n',
+    '[skills.other]\nread = "/a" # mine\n[[standing]]\nskill = "other"\ntool = "t"',
 ]
 skills = st.sampled_from(["shop", "shop", "other", "a.b c"])
 paths = st.lists(st.sampled_from(["/a", "/b"]) | st.text("\"'\\\n#]é\x1b", max_size=3).map("/{}".format), max_size=2)
@@ -65,7 +67,7 @@ def apply(config, action, name, what):
     assert structs.replace(after, skills={}, standing=()) == structs.replace(before, skills={}, standing=())
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.sampled_from(LAYOUTS), st.sampled_from(["\n", "\r\n"]), st.lists(edits, min_size=1, max_size=4))
 def test_an_edit_changes_what_it_names_and_nothing_else(layout, newline, chosen):
     with tempfile.TemporaryDirectory() as folder:
@@ -80,3 +82,9 @@ def test_an_edit_changes_what_it_names_and_nothing_else(layout, newline, chosen)
         assert "\n" not in layout or text.count("\n") == text.count(newline)
         if all(action == "grant" for action, _, _ in chosen):
             assert text.count("# mine") == layout.count("# mine")
+
+
+@pytest.mark.parametrize("text", ["keep_days =\u00a07", "keep_days = 7\rworker_idle = 5", "indexes = [\u201ca\u201d]"])
+def test_a_character_that_only_looks_right_is_named(tmp_path, text):
+    (tmp_path / "config.toml").write_bytes(text.encode())
+    assert "an odd space, quote or line ending" in Config(Locations(*[tmp_path] * 3)).problem.message

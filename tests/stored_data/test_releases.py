@@ -1,0 +1,77 @@
+"""What each release has stored opens in this one."""
+
+import json
+import time
+
+import msgspec
+import pytest
+
+from skillsyncd.store.formats import Format, NewerFormat
+from skillsyncd.version import __version__
+from tests.faults.scene import clock_of
+from tests.stored_data.archive import RELEASES, unpack
+from tests.stored_data.record import UNDOABLE
+
+
+def test_this_release_is_recorded():
+    assert (RELEASES / f"{__version__}.json").exists(), "run: python -m tests.stored_data.record"
+
+
+@pytest.mark.parametrize("release", sorted(RELEASES.glob("*.json")), ids=lambda path: path.stem)
+def test_an_installation_of_a_release_carries_on(installation, release):
+    clock_of(installation)[0] = unpack(release, installation.home.parent) - time.time()
+    client = installation.client()
+    calls = {each["tool"]: each for each in reversed(installation.json("log"))}
+    assert {tool: calls[tool]["arguments"] for tool in UNDOABLE} == UNDOABLE
+
+    repeat = client.call("stamp", word="uncollected").text
+    assert repeat.startswith("uncollected 2") and "Nothing was run a second time" in repeat
+    [held] = installation.held()
+    assert held["arguments"] == {"word": "held"} and installation.terminal("approve", held["id"]).returncode == 0
+    client.wait_until(lambda: client.call("stamp", word="held").text.startswith("held 2"))
+
+    assert [each["state"] for each in installation.json("history", "mine")] == ["serving", "kept"]
+    assert installation.terminal("rollback", "mine").returncode == 0
+    assert (installation.skills / "mine.py").read_text().endswith("EDITION = 1")
+
+    assert {"name": "SHOP_TOKEN", "is_set": True, "skills": []} in installation.json("secret", "list")
+    assert [each["name"] for each in installation.json("token", "list")] == ["script"]
+    assert '"manual"' in json.dumps(installation.json("routines"))
+
+    def stored():
+        fruit = client.call("query_database", database="~/Notes/shop.db", sql="SELECT name FROM fruit").text
+        note = (installation.user_home / "Notes" / "note.txt").read_text()
+        todos, expenses = client.call("list_todos").text, client.call("list_expenses").text
+        return ["pear" in fruit, "apple" in fruit, note, "fern" in todos, "coffee" in expenses]
+
+    assert stored() == [True, True, "new", True, True]
+    for tool in UNDOABLE:
+        assert (done := installation.terminal("undo", calls[tool]["id"])).returncode == 0, done.stdout
+    assert stored() == [False, True, "old", False, False]
+    assert installation.json("status")["problems"] == [] and not list(installation.home.glob("*.damaged-*"))
+
+
+class Third(msgspec.Struct):
+    names: list[str]
+    format: int = 3
+
+
+def test_a_record_goes_through_the_migrations_that_it_has_missed(tmp_path):
+    path = tmp_path / "record"
+    stored = Format(Third, lambda old: old.update(name=old.pop("n")), lambda old: old.update(names=[old.pop("name")]))
+    for text in ('{"n": "a"}', '{"format": 2, "name": "a"}', '{"format": 3, "names": ["a"]}'):
+        path.write_text(text)
+        assert stored.read(str(path)) == Third(["a"])
+    path.write_text('{"format": 4}')
+    with pytest.raises(NewerFormat):
+        stored.read(str(path))
+
+
+def test_secret_names_of_a_newer_release_are_left_alone_and_damaged_ones_are_set_aside(installation):
+    path = installation.home / "secret-names.json"
+    path.write_text('{"format": 99}')
+    assert "written by a newer skillsyncd" in installation.cli("start").stderr and path.read_text() == '{"format": 99}'
+    path.write_text('{"service": "skillsyncd-1')
+    assert installation.cli("start").returncode == 0
+    assert [each.read_text() for each in installation.home.glob("secret-names.json*")] == ['{"service": "skillsyncd-1']
+    assert not path.exists()
