@@ -168,10 +168,10 @@ def accept(parser: argparse.ArgumentParser) -> Run:
                 print(f"Nothing of {options.name} waits for you.")
                 return
             if review.held and agreed(
-                review.changes, "The server has changed these tools. Serve them as they are now?"
+                review.changes, "The server has changed or added these tools. Serve them as they are now?"
             ):
                 control.ask(AcceptMount(options.name, review.digest, changes=True))
-                print(f"Served again: {', '.join(review.held)}.")
+                print(f"Now served: {', '.join(review.held)}.")
                 review = control.ask(ReviewMount(options.name))
             hints = "\n".join(f"  {name}: {one_line(about, 100)}" for name, about in review.hints.items())
             if hints and agreed(hints, "The server says that these only read. Let them run without asking?"):

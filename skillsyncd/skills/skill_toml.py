@@ -44,12 +44,17 @@ def read_skill_toml(source: Source, entry: str, *, beside_guide: bool = False) -
 
     table = parse_toml(text, path)
     if "command" in table or "schema" in table:
-        refuse("a command and its schema go in a table that names the tool, such as [tools.count_words]", "command")
+        if table.keys() & {"tools", "mcp", "openapi"}:
+            refuse("with several tools, each command and schema goes in a table such as [tools.count_words]", "command")
+        if not table.keys() >= {"command", "description"}:
+            refuse("a tool needs a `command`, and a `description` that tells the model what it does", "command")
+        tool = {key: table.pop(key) for key in ("command", "schema", "read_only") if key in table}
+        table["tools"] = {str(table.pop("name", source.name)): {**tool, "description": table["description"]}}
     file = as_record(table, _File, text, path)
     if beside_guide and (file.mcp or file.openapi):
         refuse("a folder with a SKILL.md cannot also be a mount: give each its own folder")
     if not beside_guide and sum(map(bool, (file.tools, file.mcp, file.openapi))) != 1:
-        refuse("it needs either [tools.NAME] tables, or [mcp], or [openapi]")
+        refuse("it needs either [tools.NAME] tables (or one `command`), or [mcp], or [openapi]")
     if file.openapi and file.openapi.document not in source.files:
         refuse(f"there is no {file.openapi.document} in the skill's folder", "document")
     secrets = (*file.access.secrets, *([file.mcp.oauth] if file.mcp and file.mcp.oauth else ()))

@@ -40,6 +40,8 @@ class Draft:
     env: dict[str, str] = field(default_factory=dict)
     timeout: float | None = None
     document: bytes = b""
+    script: Path | None = None
+    """The server's one file, to which the mount's folder gets a link."""
     values: dict[str, str] = field(default_factory=dict, repr=False)
     """The secrets to put in the keyring."""
 
@@ -98,6 +100,8 @@ def bring_up(control: Control, draft: Draft, *, granted: bool, keep_if_broken: b
     try:
         for name, content in draft.files().items():
             (folder / name).write_bytes(content)
+        if draft.script:
+            (folder / draft.script.name).symlink_to(draft.script)
         os.rename(folder, skills / draft.name)
     except OSError as error:
         shutil.rmtree(folder)

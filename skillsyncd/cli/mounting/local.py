@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from skillsyncd.cli.mounting.draft import Draft
+from skillsyncd.cli.mounting.own_code import code_of, editable_project, has_module, stands_alone
 from skillsyncd.executors.commands.programs import installed_code
 from skillsyncd.executors.mounted.packages import package_of
 from skillsyncd.executors.sandbox.confinement import beneath
@@ -17,7 +18,7 @@ from skillsyncd.skills.skill_toml import starts_container
 from skillsyncd.store.locations import Locations
 
 _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh", ".jar")
-_PROJECT_MARKS = ("package.json", "pyproject.toml")
+_CODE_VARIABLES = ("PYTHONPATH", "NODE_PATH")
 MEMORY_VARIABLE = "MEMORY_FILE_PATH"
 
 
@@ -43,12 +44,44 @@ def draft_command(draft: Draft, command: list[str], start: Path) -> None:
     own = len(command) - len(package.arguments) if package else 1
     if not package:
         _need_code(draft, Path(command[0]))
+        _need_module(draft, command, start)
+        if link := _linked_script(draft, command, start):
+            command[1], own = link, 2
     draft.table["command"] = [*command[:own], *(_argument(draft, each, start) for each in command[own:])]
     if is_memory_server(command):
         draft.env.setdefault(MEMORY_VARIABLE, f"${{{DATA_VARIABLE}}}/memory.jsonl")
     for name, value in draft.env.items():
-        if value.startswith(("/", "~/", "./")) or "://" in value:
+        if name in _CODE_VARIABLES and "${" not in value:
+            folders = [os.path.abspath(start / os.path.expanduser(each)) for each in value.split(os.pathsep) if each]
+            draft.env[name] = os.pathsep.join(folders)
+            _need_to_read(draft, *map(Path, folders))
+        elif value.startswith(("/", "~/", "./")) or "://" in value:
             draft.env[name] = _argument(draft, value, start)
+
+
+def _need_module(draft: Draft, command: list[str], start: Path) -> None:
+    """`python -m NAME` finds NAME in the folder that it is typed in, where the server will not start."""
+    program = Path(command[0])
+    runs_module = program.name.startswith("python") and "-m" in command[:-1]
+    module = command[command.index("-m") + 1].partition(".")[0] if runs_module else ""
+    if has_module(start, module) and not Path.home().is_relative_to(start):
+        draft.env.setdefault("PYTHONPATH", str(start))
+    elif project := editable_project(program, module):
+        _need_to_read(draft, project)
+
+
+def _linked_script(draft: Draft, command: list[str], start: Path) -> str:
+    """A server of one file becomes the skill's own file: it needs no grant, and saving it reloads it."""
+    if len(command) < 2 or not os.path.basename(command[0]).startswith(("python", "node")):
+        return ""
+    script = Path(os.path.abspath(start / os.path.expanduser(command[1])))
+    is_plain_name = script.name[:1].isalnum() and script.name.lower() != "skill.py"
+    if not (is_plain_name and os.path.isfile(script) and _outside_installations(script)):
+        return ""
+    if not (Access(read=(str(script),)).beyond(draft.access) and stands_alone(script.resolve())):
+        return ""
+    draft.script = script
+    return script.name
 
 
 def _argument(draft: Draft, word: str, start: Path) -> str:
@@ -79,12 +112,17 @@ def need_host(draft: Draft, url: str) -> None:
 
 
 def _need_code(draft: Draft, path: Path) -> None:
-    real = str(real_path(str(path)))
-    if beneath(real, [*readable_essentials(), *map(str, installed_code([str(path)], Locations.find()))]):
-        return
-    near = [each for each in Path(real).parents[:3] if not Path.home().is_relative_to(each)]
-    project = next((each for each in near if any((each / mark).exists() for mark in _PROJECT_MARKS)), None)
-    draft.access |= Access(read=(_spelled(project or Path(real)),)).beyond(draft.access)
+    if _outside_installations(path):
+        _need_to_read(draft, code_of(real_path(str(path))))
+
+
+def _outside_installations(path: Path) -> bool:
+    installed = [*readable_essentials(), *map(str, installed_code([str(path)], Locations.find()))]
+    return not beneath(str(real_path(str(path))), installed)
+
+
+def _need_to_read(draft: Draft, *paths: Path) -> None:
+    draft.access |= Access(read=tuple(map(_spelled, paths))).beyond(draft.access)
 
 
 def _spelled(path: Path) -> str:

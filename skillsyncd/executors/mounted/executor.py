@@ -4,7 +4,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -50,12 +50,19 @@ class MountExecutor(WorkerExecutor):
         assert self._options.mcp
         self._table = self._options.mcp
         self._keeping_sign_in = self._stateless = False
+        self._newly_mounted = False
+        """Until its first call, since a server may still be adding tools as it starts."""
 
     async def describe(self) -> Description:
         try:
             server = await self._worker(with_dependencies=True)
         except Failure as failure:
-            raise LoadError(Problem(str(failure), str(self._deployment.entry))) from None
+            deployment = self._deployment
+            waits = deployment.manifest.access.beyond(deployment.settings.access)
+            advice = f"It does not start without what it requests: run `skillsyncd grant {deployment.name}`."
+            # The relay's own words would only be about the host that is not granted.
+            message = str(failure) if not waits else advice if self._table.url else f"{advice} {failure}"
+            raise LoadError(Problem(message, str(deployment.entry))) from None
         assert isinstance(server, Server)
         description = server.offers.description(self._options.description)
         if not (description.tools or description.resources or description.prompts or description.left_out):
@@ -63,6 +70,7 @@ class MountExecutor(WorkerExecutor):
         return description
 
     def run(self, invocation: Invocation, timeout: float, observer: Observer, *, write: bool) -> Awaitable[Outcome]:
+        self._newly_mounted = False
         if invocation.action == "preview":
             return self._preview(invocation.name)
         return super().run(invocation, timeout, observer, write=write)
@@ -81,7 +89,8 @@ class MountExecutor(WorkerExecutor):
     def listed(self, listing: Listing) -> Offers:
         before = Offers.load(self._mounts.locations, self._deployment.name)
         server = hashlib.sha256(msgspec.json.encode([self._table.command, self._table.url])).hexdigest()[:16]
-        if (offers := before.now(server, listing)) != before:
+        self._newly_mounted |= server != before.server
+        if (offers := before.now(server, listing, newly_mounted=self._newly_mounted)) != before:
             offers.save(self._mounts.locations)
         self._mounts.revise((self._deployment, offers.description(self._options.description)))
         return offers
@@ -126,10 +135,17 @@ class MountExecutor(WorkerExecutor):
 
     async def _open(self, launch: Launch) -> Server:
         parts, deployment = self._parts, self._deployment
+        if deployment.settings.write and not deployment.may_write and self._has_writes():
+            deployment = replace(deployment, may_write=True)  # many a server opens its database before it lists
         launched = await parts.launcher.launch(deployment, launch)
         server = Server(deployment, launched, parts.idle_seconds(), parts.resource_changed, self)
         await server.open(stateless=self._stateless)
         return server
+
+    def _has_writes(self) -> bool:
+        """Every tool is one until its hint is accepted, so this is known before the server has first run."""
+        offers = Offers.load(self._mounts.locations, self._deployment.name)
+        return not offers.server or offers.description("").writes
 
     async def _secret_values(self) -> dict[str, str]:
         deployment = self._deployment

@@ -1,5 +1,6 @@
 """Opening a session in whichever era a server speaks, and listing what it has."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -49,7 +50,9 @@ async def greet(ask: Ask, *, stateless: bool) -> Session:
         answer = await (ask("server/discover", {"_meta": envelope}) if stateless else ask("initialize", hello))
     except Rejected as error:
         if error.by_server:
-            raise NoHandshake("unavailable", f"It does not answer as an MCP server ({error}).") from None
+            said = re.split(r"\n|: \d+ validation error", str(error))[0][:200]  # the SDK appends pages of pydantic's
+            advice = "check its command or address"
+            raise NoHandshake("unavailable", f"It does not answer as an MCP server ({said}): {advice}.") from None
         raise
     capabilities = answer.get("capabilities")
     return Session(capabilities if isinstance(capabilities, dict) else {}, envelope)

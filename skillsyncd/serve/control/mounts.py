@@ -109,7 +109,8 @@ def serve_mounts(
         skill = registry.snapshot.skills.get(request.skill) or await known_skill(registry, request.skill)
         if _kind(skill) not in ("mcp", "openapi"):
             raise Refused(f"{skill.name} is not a mount: see `skillsyncd mounts`.")
-        if skill.path.is_symlink() or {each.name for each in skill.path.glob("[!.]*")} - _WRITTEN_BY_MOUNT:
+        files = {each.name for each in skill.path.glob("[!.]*") if not each.is_symlink()}
+        if skill.path.is_symlink() or files - _WRITTEN_BY_MOUNT:
             raise Refused(f"{skill.path} holds files that `mount` did not write: delete it yourself.")
         shutil.rmtree(skill.path)
         loader.refresh([skill.name])

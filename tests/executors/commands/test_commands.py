@@ -79,7 +79,7 @@ def test_a_saved_script_is_live_and_a_broken_manifest_leaves_it_serving(shared_i
 @pytest.mark.parametrize(
     ("manifest", "complaint"),
     [
-        ("command = 'ls'", "line 1: a command and its schema go in a table"),
+        ("command = 'ls'", "line 1: a tool needs a `command`, and a `description`"),
         (one_tool("a", "'ls'", "readonly = 1"), "did you mean `read_only`"),
         (one_tool("a", "'no-such-program'"), "no-such-program is not installed"),
         (one_tool("a", "'ls'", "schema = '{'"), "not a JSON object"),
@@ -125,3 +125,10 @@ def test_node_from_a_version_manager_needs_no_grant(shared_installation, client)
     manifest = one_tool("where", f"['{folder}/node', '-p', 'process.argv0']")
     folder_skill(shared_installation, "where", {"skill.toml": manifest})
     assert client.call("where").text == f"{folder}/node"
+
+
+def test_a_skill_of_one_command_needs_no_table_and_is_named_after_its_folder(shared_installation, client):
+    manifest = "description = 'Say it back.'\ncommand = 'cat'\nread_only = true\nschema.properties.n.type = 'integer'"
+    folder_skill(shared_installation, "parrot", {"skill.toml": manifest})
+    assert client.call("parrot", n=1).json == {"n": 1}
+    assert client.call("parrot", n="one").code == "invalid_arguments"

@@ -1,0 +1,42 @@
+"""A server's recursive schema, cut where it would repeat. The user cannot flatten it, and the server checks the rest."""
+
+import copy
+from typing import Any
+from urllib.parse import unquote
+
+
+def without_recursion(schema: dict[str, Any]) -> dict[str, Any]:
+    root = copy.deepcopy(schema)
+    finished: set[str] = set()
+
+    def visit(node: Any, trail: tuple[str, ...]) -> None:
+        if isinstance(node, dict) and isinstance(reference := node.get("$ref"), str):
+            target = _target(root, reference)
+            if reference in trail:
+                del node["$ref"]
+                if isinstance(target, dict) and "type" in target:
+                    node.setdefault("type", target["type"])
+            elif reference not in finished:
+                visit(target, (*trail, reference))
+                finished.add(reference)
+        for key, child in list(_members(node).items()):
+            if key not in ("$defs", "definitions"):
+                visit(child, trail)
+
+    try:
+        visit(root, ("#",))
+    except RecursionError:
+        return schema  # which is then left out, as too deep
+    return root
+
+
+def _members(node: Any) -> dict[str, Any]:
+    if isinstance(node, list):
+        return {str(index): each for index, each in enumerate(node)}
+    return node if isinstance(node, dict) else {}
+
+
+def _target(node: Any, reference: str) -> Any:
+    for step in unquote(reference).split("/")[1:]:
+        node = _members(node).get(step.replace("~1", "/").replace("~0", "~"))
+    return node
