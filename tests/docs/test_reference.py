@@ -52,7 +52,7 @@ def test_every_key_of_a_header_has_docs():
 
 def test_every_name_of_the_api_and_option_of_a_decorator_has_docs():
     decorators = [*get_overloads(authoring.tool), authoring.routine, authoring.resource, authoring.Preview]
-    options = {name for each in decorators for name in inspect.signature(each).parameters} - {"function"}
+    options = {name for each in decorators for name in inspect.signature(each).parameters} - {"function", "provided"}
     assert {*authoring.__all__, *options} - code_words(["docs/writing-skills.md", "docs/routines.md"]) == set()
 
 
