@@ -31,7 +31,7 @@ _JUST_RUN_SECONDS = 600
 def login_name() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # as in a container that runs under a bare number
+    except (KeyError, OSError, ImportError):  # a container under a bare number; Windows without USERNAME
         return "the user"
 
 

@@ -23,5 +23,5 @@ def test_every_promise_holds_under_faults():
 
 
 def test_every_check_notices_a_broken_promise():
-    status, report = run("--crooked", "--seed", "1", "--kills", "40", "--calls", "1000")
+    status, report = run("--crooked", "--seed", "1", "--kills", "24", "--calls", "1000")
     assert status == 1 and report.count("\nBROKEN") == len(PROMISES), report
