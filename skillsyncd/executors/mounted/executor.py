@@ -1,5 +1,6 @@
 """A mounted server as an executor: one process for all clients, started on demand, and again after it dies."""
 
+import asyncio
 import hashlib
 import os
 import sys
@@ -74,6 +75,17 @@ class MountExecutor(WorkerExecutor):
         if invocation.action == "preview":
             return self._preview(invocation.name)
         return super().run(invocation, timeout, observer, write=write)
+
+    async def follow(self, uri: str, subscribed: Callable[[], None]) -> None:
+        rests = self._rests
+        # A follower that leaves must not take with it a start that calls are waiting for.
+        starting = asyncio.ensure_future(self._worker(with_dependencies=True))
+        starting.add_done_callback(lambda _: starting.cancelled() or starting.exception())
+        server = await asyncio.shield(starting)
+        assert isinstance(server, Server)
+        if rests != self._rests:
+            server.retire()  # it was replaced while it started
+        await server.follow(uri, subscribed)
 
     def rest(self) -> None:
         if not self._keeping_sign_in:  # the relay already has the secret that it has just renewed

@@ -1,4 +1,4 @@
-"""A server's recursive schema, cut where it would repeat. The user cannot flatten it, and the server checks the rest."""
+"""A server's recursive schema, cut where it would repeat. The server checks the rest."""
 
 import copy
 from typing import Any

@@ -19,6 +19,7 @@ from skillsyncd.executors.interface import Deployment, Observer
 from skillsyncd.executors.mounted import wire
 from skillsyncd.executors.mounted.greeting import Rejected, Session, greet, list_all
 from skillsyncd.executors.mounted.offers import Listing, Offers
+from skillsyncd.executors.mounted.subscriptions import Subscriptions
 from skillsyncd.executors.mounted.wire import Json, Message, Request, decode_message, decode_result, encode
 from skillsyncd.executors.workers.launcher import Launched
 from skillsyncd.executors.workers.worker import InFlight, Worker
@@ -65,6 +66,7 @@ class Server(Worker):
         """Calls wait meanwhile, as the tool that they name may have changed."""
         self._list_again = False
         self._waiting: list[int] = []
+        self._subscriptions = Subscriptions(self._post)
         self.serve(Offers(deployment.name))
 
     def serve(self, offers: Offers) -> None:
@@ -102,6 +104,24 @@ class Server(Worker):
         if not self._checking:
             self._keep_checking()
         return answer
+
+    async def follow(self, uri: str, subscribed: Callable[[], None]) -> None:
+        """Returns when the server ends. Meanwhile it is not idle, unless it has no subscriptions to offer."""
+        resources = self._session.capabilities.get("resources")
+        if not (isinstance(resources, dict) and resources.get("subscribe")):
+            subscribed()
+            await self._loop.create_future()
+        try:
+            with self._subscriptions.held(uri, self._session):
+                subscribed()
+                await asyncio.shield(self.process.exited)
+        finally:
+            if self.accepting:
+                self._keep_checking()
+
+    def _idled(self) -> None:
+        if not self._subscriptions.followers:
+            super()._idled()
 
     def _send(self, number: int, answers: Json | None = None) -> None:
         call = self._calls[number]

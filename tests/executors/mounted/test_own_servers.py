@@ -10,9 +10,10 @@ from tests.support.parts.mcp_servers import SCRIPTED_SERVER, mount, tool
 from tests.support.waiting import until
 
 LISTING = 'json.loads(Path(sys.argv[1], "tools.json").read_text())'
+WORK = str([tool("work")])
 
 
-def server(listing=f"[{tool('work')}]", first=""):
+def server(listing=WORK, first=""):
     return f"{first}\n{SCRIPTED_SERVER.read_text().replace(LISTING, listing)}"
 
 

@@ -118,6 +118,12 @@ def expire(refresh_too: bool = False) -> str:
     return f"Ended {token}"
 
 
+@server.tool()
+async def touch(ctx: Context, uri: str) -> str:
+    await ctx.notify_resource_updated(uri)
+    return "Touched."
+
+
 @server.resource("notes://{title}")
 def note(title: str) -> str:
     return f"The note {title}."
