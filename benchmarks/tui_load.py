@@ -67,8 +67,9 @@ class Terminal:
         os.close(self._ours)
 
 
-def make_calls(env: dict[str, str], rate: int, seconds: float) -> tuple[float, float]:
-    """Calls a second, and the median milliseconds for a batch. With a rate of 0, as many as will go."""
+def make_calls(env: dict[str, str], rate: int, seconds: float) -> tuple[float, float, float]:
+    """Calls a second, a batch's median milliseconds, the daemon's CPU a call. A rate of 0 is as many as will go."""
+    daemon = psutil.Process(int(Path(env["SKILLSYNCD_HOME"], "run", "lock").read_text()))
     with subprocess.Popen([PROGRAM, "mcp"], env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as bridge:
         assert bridge.stdin and bridge.stdout
 
@@ -81,7 +82,7 @@ def make_calls(env: dict[str, str], rate: int, seconds: float) -> tuple[float, f
         send({"id": 0, "method": "initialize", "params": hello})
         bridge.stdout.readline()
         send({"method": "notifications/initialized"})
-        began, made, times = time.perf_counter(), 0, []
+        began, made, times, cpu = time.perf_counter(), 0, [], sum(daemon.cpu_times()[:2])
         while (now := time.perf_counter()) < began + seconds:
             numbers = range(made + 1, made + BATCH + 1)
             calls = ({"name": "add", "arguments": {"a": each, "b": 1}} for each in numbers)
@@ -92,7 +93,11 @@ def make_calls(env: dict[str, str], rate: int, seconds: float) -> tuple[float, f
             made += BATCH
             if rate:
                 time.sleep(max(began + made / rate - time.perf_counter(), 0))
-        return made / (time.perf_counter() - began), statistics.median(times)
+        return (
+            made / (time.perf_counter() - began),
+            statistics.median(times),
+            (sum(daemon.cpu_times()[:2]) - cpu) / made,
+        )
 
 
 @contextmanager
@@ -177,7 +182,7 @@ def under_load(env: dict[str, str], rate: int, seconds: float, rounds: int) -> N
             print(f"{label:44}{statistics.median(keys):8.0f} ms  (p95 {p95:.0f}, worst {max(keys):.0f})")
             print(f"{'memory: first, halfway, last':44}{memory[0]:8}, {memory[len(memory) // 2]}, {memory[-1]} MB")
         for label, pace, figure in ((f"time of calls at {rate:,} a second", rate, 1), ("most calls a second", 0, 0)):
-            ratios, cores = [], []
+            ratios, cores, work = [], [], []
             for _ in range(rounds):
                 alone = pool.apply(make_calls, (env, pace, seconds))
                 with closing(Terminal(env)) as terminal:
@@ -189,8 +194,10 @@ def under_load(env: dict[str, str], rate: int, seconds: float, rounds: int) -> N
                     terminal.drain(seconds)
                     cores.append(terminal.process.cpu_percent())
                     ratios.append(load.get()[figure] / alone[figure])
+                    work.append(load.get()[2] / alone[2])
             spread = f"({min(ratios):.2f} to {max(ratios):.2f}; the TUI used {statistics.median(cores):.0f}% of a core)"
             print(f"{f'{label}, with/without':52}{statistics.median(ratios):.2f}  {spread}")
+            print(f"{'  CPU of the daemon for a call, with/without':52}{statistics.median(work):.2f}")
 
 
 def main() -> None:
