@@ -79,6 +79,7 @@ class Sessions:
 
     def end(self, handshake: Handshake) -> None:
         del self.by_id[handshake.id]
+        handshake.session.end()
         for exchange in filter(None, (handshake.stream, *handshake.running.values())):
             exchange.cut_off()
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import mcp_types as types
+from mcp.server.subscriptions import ListenHandler
 from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
@@ -11,6 +12,7 @@ from skillsyncd.calls.reading import read
 from skillsyncd.calls.toolkits import may_read
 from skillsyncd.records.description import ResourceSpec
 from skillsyncd.records.outcome import Outcome
+from skillsyncd.serve.mcp.following import Following
 from skillsyncd.serve.mcp.older_clients import OLDER_VERSIONS, block_for
 from skillsyncd.serve.mcp.paging import page_of
 from skillsyncd.serve.mcp.session import Context
@@ -27,6 +29,7 @@ class Documents:
     def __init__(self, registry: Registry, audit: AuditLog) -> None:
         self._registry = registry
         self._audit = audit
+        self._following = Following(registry, self._owner_of)
 
     async def list_resources(self, ctx: Context, params: types.PaginatedRequestParams) -> Result:
         return await self._resources(ctx, "resources", "uri", params.cursor, templates=False)
@@ -76,11 +79,30 @@ class Documents:
         code = types.INVALID_PARAMS if version in MODERN_PROTOCOL_VERSIONS else _NOT_FOUND
         raise MCPError(code, "Unknown resource: resources/list shows what there is.", {"uri": uri[:500]})
 
+    def _owner_of(self, uri: str) -> Skill | None:
+        try:
+            return self._match(uri, "")[1]
+        except MCPError:
+            return None
+
+    async def listen(
+        self, stream: ListenHandler, ctx: Context, params: types.SubscriptionsListenRequestParams
+    ) -> types.SubscriptionsListenResult:
+        key = object()
+        try:
+            if uris := params.notifications.resource_subscriptions:
+                await self._following.start(ctx.lifespan_context, key, uris)
+            return await stream(ctx, params)
+        finally:
+            self._following.stop(ctx.lifespan_context, key)
+
     async def subscribe(self, ctx: Context, params: types.SubscribeRequestParams) -> None:
-        ctx.lifespan_context.subscriptions.add(str(params.uri))
+        ctx.lifespan_context.subscriptions.add(uri := str(params.uri))
+        await self._following.start(ctx.lifespan_context, uri, [uri])
 
     async def unsubscribe(self, ctx: Context, params: types.UnsubscribeRequestParams) -> None:
-        ctx.lifespan_context.subscriptions.discard(str(params.uri))
+        ctx.lifespan_context.subscriptions.discard(uri := str(params.uri))
+        self._following.stop(ctx.lifespan_context, uri)
 
     async def list_prompts(self, ctx: Context, params: types.PaginatedRequestParams) -> Result:
         await self._registry.settled()

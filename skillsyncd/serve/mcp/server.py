@@ -1,6 +1,7 @@
 """The SDK's server with our handlers on it, and what tells its clients of changes."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import mcp_types as types
@@ -47,6 +48,7 @@ class McpServer:
         self._tasks = Tasks()
         tools = Tools(pipeline, registry, Dialogs(questions), self.sdk.server_info_stamp)
         documents = Documents(registry, audit)
+        listen = partial(documents.listen, ListenHandler(self.bus))
         handlers: list[tuple[str, type[Any], Callable[[Context, Any], Awaitable[Any]]]] = [
             ("tools/list", types.PaginatedRequestParams, tools.list),
             ("tools/call", types.CallToolRequestParams, lambda ctx, _: tools.call(ctx, ctx.params or {})),
@@ -58,7 +60,7 @@ class McpServer:
             ("prompts/list", types.PaginatedRequestParams, documents.list_prompts),
             ("prompts/get", types.GetPromptRequestParams, documents.get_prompt),
             ("logging/setLevel", types.SetLevelRequestParams, _set_level),
-            ("subscriptions/listen", types.SubscriptionsListenRequestParams, ListenHandler(self.bus)),
+            ("subscriptions/listen", types.SubscriptionsListenRequestParams, listen),
         ]
         for method, params, handler in handlers:
             self.sdk.add_request_handler(method, params, handler)

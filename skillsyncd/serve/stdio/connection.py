@@ -87,6 +87,7 @@ class StdioConnection:
         self._dispatcher.close()
         self._journal.close()
         self._stop_listening()
+        self.session.end()
         asyncio.get_running_loop().remove_reader(self._bridge)
         with self._bridge, suppress(OSError):
             self._bridge.send(farewell)

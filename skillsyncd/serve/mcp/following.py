@@ -1,0 +1,60 @@
+"""Passing a client's subscriptions on to the mounted servers whose resources they name."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Protocol, runtime_checkable
+
+from skillsyncd.calls.toolkits import may_read
+from skillsyncd.records.failures import Failure
+from skillsyncd.serve.mcp.session import Session
+from skillsyncd.skills.registry import Registry
+from skillsyncd.skills.served import Skill
+
+_LONGEST_PAUSE = 300
+_START_PATIENCE = 10
+
+
+@runtime_checkable
+class Followable(Protocol):
+    async def follow(self, uri: str, subscribed: Callable[[], None]) -> None:
+        """Until it is cancelled or the server ends. Raises `Failure` if the server does not start."""
+
+
+class Following:
+    def __init__(self, registry: Registry, owner_of: Callable[[str], Skill | None]) -> None:
+        self._registry = registry
+        self._owner_of = owner_of
+
+    async def start(self, session: Session, key: object, uris: Iterable[str]) -> None:
+        """Returns once the servers are told, so that a change made by the client's next call is heard."""
+        await self._registry.settled()
+        self.stop(session, key)
+        if session.ended:
+            return
+        told = {uri: asyncio.Event() for uri in uris if self._source(session, uri)}
+        session.following[key] = [asyncio.create_task(self._follow(session, *each)) for each in told.items()]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_START_PATIENCE):
+                for event in told.values():
+                    await event.wait()
+
+    def stop(self, session: Session, key: object) -> None:
+        for task in session.following.pop(key, ()):
+            task.cancel()
+
+    def _source(self, session: Session, uri: str) -> Followable | None:
+        skill = self._owner_of(uri)
+        allowed = skill and not skill.wants and may_read(skill, session.caller)
+        return skill.executor if skill and allowed and isinstance(skill.executor, Followable) else None
+
+    async def _follow(self, session: Session, uri: str, told: asyncio.Event) -> None:
+        """Across restarts and reloads of the server, and more slowly for one that keeps dying."""
+        clock, pause = asyncio.get_running_loop().time, 0.1
+        while source := self._source(session, uri):
+            began = clock()
+            with suppress(Failure):
+                await source.follow(uri, told.set)
+            told.set()
+            pause = 0.1 if clock() - began > _LONGEST_PAUSE else min(pause * 2, _LONGEST_PAUSE)
+            await asyncio.sleep(pause)
