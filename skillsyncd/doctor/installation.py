@@ -116,6 +116,8 @@ def _skill(skill: SkillInfo, secrets: Sequence[SecretInfo]) -> Verdict:
         if skill.builtin and not skill.error:
             return Verdict(name, "ok", f"not in use; `{command}` sets it up")
         return Verdict(name, "warning", skill.error or f"It {skill.state.replace('_', ' ')}.", f"Run `{command}`.")
+    if skill.error and not skill.problem and (command := f"`skillsyncd accept {skill.name}`") in skill.error:
+        return Verdict(name, "warning", skill.error, f"Run {command}.")
     if skill.error:
         return Verdict(name, "failed", skill.error, f"Mend {skill.path} and save it.")
     if skill.state == "ready" and not skill.builtin:

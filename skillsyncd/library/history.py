@@ -56,7 +56,7 @@ async def propose_rollback(shelf: Shelf, name: str, wanted: str) -> tuple[Propos
     lines = [f"Roll {name} back to {version.label}, of {when}."]
     if path := shelf.path_of(name):
         link = f"{path} is a link: a copy takes its place, and its target is not touched."
-        lines.append(link if path.is_symlink() else f"The files as they are now move to {shelf.attic}.")
+        lines.append(link if path.is_symlink() else f"The files as they are now move to {shelf.attic_in_words}.")
     if granted := shelf.config.settings.skill(name).access.in_words():
         lines.append(f"It keeps today's grant: {'; '.join(granted)}.")
     if name in Pins.installed(shelf.locations).read():

@@ -62,10 +62,10 @@ async def _step(shelf: Shelf, staged: str, pin: Pin) -> _Step:
     lines = [f"{'Update' if is_update else 'Install'} {name} from {one_line(origin(pin))}."]
     if old and is_update and not unedited and old.digest != source.digest:
         lines.append(
-            f"Its files were changed here since it was installed. As they are now, they move to {shelf.attic}."
+            f"Its files were changed here since it was installed. As they are now, they move to {shelf.attic_in_words}."
         )
     elif not is_update and shelf.path_of(name):
-        lines.append(f"It REPLACES your skill {name}, whose files move to {shelf.attic}.")
+        lines.append(f"It REPLACES your skill {name}, whose files move to {shelf.attic_in_words}.")
     elif shelf.is_builtin(name):
         lines.append(f"It REPLACES the built-in skill {name}.")
     if not is_update and shelf.has_grant(name):
@@ -81,7 +81,9 @@ def propose_remove(shelf: Shelf, name: str) -> Proposal:
     path = shelf.path_of(name)
     if path:
         what = "The link" if path.is_symlink() else "It"
-        return Proposal(f"Remove {path}. {what} moves to {shelf.attic}, its grant is taken back, and its data stays.")
+        return Proposal(
+            f"Remove {path}. {what} moves to {shelf.attic_in_words}, its grant is taken back, and its data stays."
+        )
     if name in Pins.locked(shelf.locations).read() or name in Pins.installed(shelf.locations).read():
         return Proposal(f"Take {name} out of the lock file. Its files are not in the skills folder.")
     if shelf.is_builtin(name):

@@ -1,6 +1,7 @@
 """The skills folder, as the daemon changes it. Nothing here awaits between two steps, so the loader sees no half."""
 
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -29,6 +30,8 @@ from skillsyncd.store.locations import Locations
 from skillsyncd.store.secrets import Secrets
 
 _LOAD_PATIENCE = 35
+ATTIC_DAYS = 90
+_IN_ATTIC = re.compile(r".+-\d{8}-\d{6}-\w{8}")
 
 
 @contextmanager
@@ -56,6 +59,10 @@ class Shelf:
     @property
     def attic(self) -> Path:
         return self.locations.state / "removed"
+
+    @property
+    def attic_in_words(self) -> str:
+        return f"{self.attic} for {ATTIC_DAYS} days"
 
     def path_of(self, name: str) -> Path | None:
         if not name or skill_name(name) != name or Path(name).name != name:
@@ -161,6 +168,9 @@ class Shelf:
             return None
         with as_refusal():
             self.attic.mkdir(0o700, exist_ok=True)
+            for each in self.attic.iterdir():
+                if _IN_ATTIC.fullmatch(each.name) and each.lstat().st_mtime < time.time() - ATTIC_DAYS * 86400:
+                    shutil.rmtree(each, ignore_errors=True)
             folder = tempfile.mkdtemp(dir=self.attic, prefix=f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-")
             return Path(shutil.move(path, os.path.join(folder, path.name)))
 

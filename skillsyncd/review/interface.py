@@ -22,13 +22,18 @@ def findings(module: Module) -> Iterator[Finding]:
         yield from _schema(module, tool.function, classes)
 
 
+def is_vague(name: str, description: str) -> bool:
+    words = {word.removesuffix("s") for word in re.findall(r"\w+", description.lower()) if word not in _FILLER}
+    named = {word.removesuffix("s") for word in re.split("[_-]", name.lower())}
+    return bool(_PLACEHOLDER.match(description)) or words <= named
+
+
 def _description(module: Module, function: Function) -> Iterator[Finding]:
     fix = "Say in its docstring what it does, what it returns and when to use it: that is all the model knows."
     text = (ast.get_docstring(function) or "").strip()
-    words = {word.removesuffix("s") for word in re.findall(r"\w+", text.lower()) if word not in _FILLER}
     if not text:
         yield module.finding("missing-description", "error", function, f"{function.name} has no description.", fix)
-    elif _PLACEHOLDER.match(text) or words <= {word.removesuffix("s") for word in function.name.lower().split("_")}:
+    elif is_vague(function.name, text):
         message = f"The description of {function.name} says no more than its name."
         yield module.finding("vague-description", "warning", function, message, fix)
 

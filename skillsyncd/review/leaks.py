@@ -25,11 +25,24 @@ _HARMLESS = re.compile(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+$|[a-z_.-]+$|[/~]|\w+://|.*[
 
 def findings(module: Module) -> Iterator[Finding]:
     kinds = {value.lineno: "a secret" for name, value in _named_values(module) if _is_secret(name, value)}
-    for number, line in enumerate(module.text.split("\n"), 1):
-        if kind := next((kind for kind, shape in _SHAPES.items() if re.search(shape, line)), None):
-            kinds[number] = kind
+    return _reported(module.file, kinds | _shapes(module.text), _FIX)
+
+
+def shaped_like_secrets(file: str, text: str) -> Iterator[Finding]:
+    fix = "Store it with `skillsyncd secret set NAME`, and list it under `secrets` in skill.toml."
+    return _reported(file, _shapes(text), fix)
+
+
+def _shapes(text: str) -> dict[int, str]:
+    lines = enumerate(text.split("\n"), 1)
+    return {
+        number: kind for number, line in lines for kind, shape in reversed(_SHAPES.items()) if re.search(shape, line)
+    }
+
+
+def _reported(file: str, kinds: dict[int, str], fix: str) -> Iterator[Finding]:
     for number, kind in kinds.items():
-        yield Finding("secret-in-source", "error", module.file, number, f"This line seems to hold {kind}.", _FIX)
+        yield Finding("secret-in-source", "error", file, number, f"This line seems to hold {kind}.", fix)
 
 
 def _named_values(module: Module) -> Iterator[tuple[str, ast.expr]]:

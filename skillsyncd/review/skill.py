@@ -6,7 +6,8 @@ from pathlib import Path
 
 from skillsyncd.records.description import LoadError
 from skillsyncd.records.manifest import Manifest
-from skillsyncd.review import dependencies, hazards, interface, labels, leaks, permissions
+from skillsyncd.records.sources import Options
+from skillsyncd.review import commands, dependencies, hazards, interface, labels, leaks, permissions
 from skillsyncd.review.findings import Finding, Review
 from skillsyncd.review.module import Module
 from skillsyncd.skills.manifest import python_manifest
@@ -37,7 +38,8 @@ def review_source(source: Source, *, audit: bool = True, progress: Callable[[str
             manifest = python_manifest(source)
         else:
             manifest = OTHER_MANIFESTS[source.marker](source)
-            unchecked.append("It has no skill.py, so what its tools do and need was not checked.")
+            findings += commands.findings(source, Options.of(manifest.options))
+            unchecked.append("It has no skill.py, so what its tools change and need was not checked.")
     except LoadError as error:
         findings.append(_unreadable(error))
         unchecked.append("Permissions and dependencies were not checked, as the header cannot be read.")

@@ -1,5 +1,7 @@
 import json
+import os
 import subprocess
+import time
 import tomllib
 
 import pytest
@@ -230,3 +232,15 @@ def test_what_cannot_be_done_is_refused_with_its_reason(shared_installation, tmp
     done = shared_installation.terminal(*(each.format(**paths) for each in arguments))
     assert done.returncode == 1 and reason in done.stdout and "hunter2" not in done.stdout
     assert not list(shared_installation.skills.iterdir())
+
+
+def test_removed_files_are_kept_for_ninety_days_from_their_removal(installation):
+    attic = installation.home / "removed"
+    for name, days in (("old", 91), ("recent", 89), ("new", 0)):
+        installation.skill(name, skill("hi", tool=name))
+        os.utime(installation.skills / f"{name}.py", (0, 0))
+        assert "for 90 days" in succeeds(installation.terminal("remove", name))
+        (attic / "mine").mkdir(exist_ok=True)
+        for folder in (*attic.glob(f"{name}-*"), attic / "mine"):
+            os.utime(folder, (time.time() - (91 if folder.name == "mine" else days) * 86400,) * 2)
+    assert sorted(each.name.partition("-")[0] for each in attic.iterdir()) == ["mine", "new", "recent"]

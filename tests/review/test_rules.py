@@ -160,3 +160,19 @@ def test_the_skill_is_never_run(found, tmp_path):
 @pytest.mark.parametrize("source", ["def (", "x = '\0'", "x = " + "1+" * 50_000 + "1"], ids=["syntax", "nul", "deep"])
 def test_source_that_cannot_be_read_is_a_finding(found, source):
     assert rules(found(source)) == ["unreadable"]
+
+
+@pytest.mark.parametrize(
+    ("more", "script", "expected"),
+    [
+        ("description = 'Count the words of a text.'", "# eval is unsafe\nnpm run eval now", []),
+        ("description = ''", "", ["missing-description"]),
+        ("description = 'Counts.'\nschema.properties.text = {}", "", ["vague-description?", "loose-schema?"]),
+        (f"description = 'Count words.'\n[env]\nKEY = 'ghp_{'a1' * 18}'", "", ["secret-in-source"]),
+        ("description = 'Count words.'", 'read x; eval "$x"', ["eval"]),
+    ],
+)
+def test_a_command_skill_s_manifest_and_scripts_are_reviewed(tmp_path, more, script, expected):
+    (tmp_path / "skill.toml").write_text(f"[tools.count]\ncommand = 'sh run.sh'\n{more}")
+    (tmp_path / "run.sh").write_text(script)
+    assert rules(review(tmp_path).findings) == expected
