@@ -99,138 +99,175 @@ def run(listener: int) -> NoReturn:
 
 
 async def _serve(locations: Locations, listener: int) -> None:
-    loop = asyncio.get_running_loop()
-    farewell: asyncio.Future[bytes] = loop.create_future()
-
-    def stop(word: bytes = STOPPED) -> None:
-        """Bridges that hear no word start the next daemon at once."""
-        if not farewell.done():
-            farewell.set_result(word)
-
-    if sys.platform != "win32":
-        for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, stop)
-    adopt_bus = partial(session_bus.adopt_session_bus, locations.run)
-    adopt_bus(os.environ.get(session_bus.VARIABLE))
     clear_leftovers(locations)
-
-    # Closed in reverse: doors and jobs first, then workers, and the audit log last.
     async with AsyncExitStack() as closing:
-        config, secrets = Config(locations), Secrets(locations)
         audit = await AuditLog.open(locations.audit)
         closing.push_async_callback(audit.close)
+        daemon = _Daemon(locations, audit, listener)
+        closing.push_async_callback(daemon.close)
+        await daemon.open()
+        logger.info("skillsyncd %s is running as process %d", __version__, os.getpid())
+        await daemon.see_clients_out(await daemon.farewell)
+    logger.info("stopped")
 
-        processes, dependencies = Processes(), Dependencies(locations.environments)
-        resource_changed: Signal[str] = Signal()
-        launcher = Launcher(locations, processes, secrets)
-        workers = PythonWorkers(launcher, dependencies, lambda: config.settings.worker_idle, resource_changed.emit)
-        others = OtherKinds(workers, secrets, locations)
-        kinds = {"skill.py": Kind(python_manifest, workers), **others.kinds}
-        pools = Pools(locations, config, secrets, workers)
-        kinds = {marker: Kind(kind.manifest, pools.placing(kind.executor)) for marker, kind in kinds.items()}
 
-        registry, watcher = Registry(), Watcher()
-        loader = Loader(
-            registry,
+class _Daemon:
+    """Each layer is built from those before it. No part is handed this object: it gets what it needs."""
+
+    def __init__(self, locations: Locations, audit: AuditLog, listener: int) -> None:
+        self.farewell: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
+        self.locations, self.audit = locations, audit
+        self.config, self.secrets = Config(locations), Secrets(locations)
+        self.background = Tasks()
+        self._build_executors()
+        self._build_skills()
+        self._build_calls()
+        self._build_doors(listener)
+        self._answer_control_requests()
+
+    def _build_executors(self) -> None:
+        locations, config, secrets = self.locations, self.config, self.secrets
+        self.processes, self.dependencies = Processes(), Dependencies(locations.environments)
+        self.resource_changed: Signal[str] = Signal()
+        self.workers = PythonWorkers(
+            Launcher(locations, self.processes, secrets),
+            self.dependencies,
+            lambda: config.settings.worker_idle,
+            self.resource_changed.emit,
+        )
+        self.other_kinds = OtherKinds(self.workers, secrets, locations)
+        self.pools = Pools(locations, config, secrets, self.workers)
+
+    def _build_skills(self) -> None:
+        locations, config, secrets = self.locations, self.config, self.secrets
+        local = {"skill.py": Kind(python_manifest, self.workers), **self.other_kinds.kinds}
+        kinds = {marker: Kind(kind.manifest, self.pools.placing(kind.executor)) for marker, kind in local.items()}
+        sandboxed = self.workers.launcher.sandboxed
+        self.registry, self.watcher = Registry(), Watcher()
+        self.loader = Loader(
+            self.registry,
             config,
             secrets,
             Versions(locations.versions),
             kinds,
             folder=locations.skills,
             builtins=_BUILTINS,
-            sandboxed=launcher.sandboxed,
+            sandboxed=sandboxed,
         )
-        others.revised.connect(loader.revise)
-        pools.worth_loading.connect(loader.refresh)
-        shelf = Shelf(locations, registry, loader, config, secrets, kinds, launcher.sandboxed)
+        self.other_kinds.revised.connect(self.loader.revise)
+        self.pools.worth_loading.connect(self.loader.refresh)
+        self.shelf = Shelf(locations, self.registry, self.loader, config, secrets, kinds, sandboxed)
 
-        questions, keeping, long_results = Questions(), Keeping(locations.held, audit), LongResults(config)
+    def _build_calls(self) -> None:
+        locations, config, audit, registry = self.locations, self.config, self.audit, self.registry
+        questions = self.questions = Questions()
+        keeping, long_results = Keeping(locations.held, audit), LongResults(config)
         runner = Runner(registry, Approval(questions, registry, config, audit, keeping, locations), audit, keeping)
-        jobs = Jobs(runner, keeping, audit, config)
-        pipeline = Pipeline(registry, jobs, long_results, audit)
+        self.jobs = Jobs(runner, keeping, audit, config)
+        pipeline = self.pipeline = Pipeline(registry, self.jobs, long_results, audit)
         runner.submit = pipeline.call
-        CoreTools(
-            [
-                find_tools(registry, audit),
-                create_skill(shelf),
-                run_plan(registry, runner),
-                *fixed_tools(pipeline, long_results),
-            ],
+        self.undoing = Undoing(registry, self.jobs, runner, audit)
+        own = [find_tools(registry, audit), create_skill(self.shelf), run_plan(registry, runner)]
+        CoreTools([*own, *fixed_tools(pipeline, long_results)], registry, config, self.secrets)
+
+    def _build_doors(self, listener: int) -> None:
+        locations, config, audit, registry = self.locations, self.config, self.audit, self.registry
+        pipeline, questions = self.pipeline, self.questions
+        self.control, self.desktop, self.tokens = ControlServer(), Desktop(questions, config), Tokens(locations, config)
+        mcp = McpServer(pipeline, registry, questions, audit, self.resource_changed)
+        on_switch(config, mcp.announce_everything)
+        self.entrance = Entrance(listener, mcp, self.control, make_way=partial(self.stop, b""))
+        self.http = HttpSwitch(config, Parts(mcp, pipeline, registry, questions, audit, self.tokens))
+        self.metrics = Metrics(self.http.pages, config, audit, registry, pipeline, questions, self.pools)
+        self.tracing = Tracing(config, pipeline)
+        self.routines = Routines(
+            pipeline,
             registry,
+            questions,
+            audit,
             config,
-            secrets,
+            locations,
+            self.watcher,
+            self.workers.emitted,
+            self.desktop.tell,
         )
 
-        control, desktop, background = ControlServer(), Desktop(questions, config), Tasks()
-        mcp = McpServer(pipeline, registry, questions, audit, resource_changed)
-        on_switch(config, mcp.announce_everything)
-        entrance = Entrance(listener, mcp, control, make_way=partial(stop, b""))
-        tokens = Tokens(locations, config)
-        http = HttpSwitch(config, Parts(mcp, pipeline, registry, questions, audit, tokens))
-        metrics = Metrics(http.pages, config, audit, registry, pipeline, questions, pools)
-        tracing = Tracing(config, pipeline)
-        control.bus_offered.connect(adopt_bus)
+    def _answer_control_requests(self) -> None:
+        locations, config, audit, registry = self.locations, self.config, self.audit, self.registry
+        control, pipeline, jobs, questions = self.control, self.pipeline, self.jobs, self.questions
         serve_status(
             control,
-            entrance,
+            self.entrance,
             registry,
             questions,
             config,
             locations,
-            http=http,
-            problems=lambda: (
-                watcher.problem,
-                metrics.problem,
-                tracing.problem,
-                audit.problem and f"The audit log cannot be written: {audit.problem}",
-            ),
-            stop=stop,
+            http=self.http,
+            problems=self._problems,
+            stop=self.stop,
         )
-        routines = Routines(
-            pipeline, registry, questions, audit, config, locations, watcher, workers.emitted, desktop.tell
-        )
-        serve_routines(control, routines)
         serve_skills(control, registry, config, locations)
-        serve_mounts(control, registry, loader, config, locations)
-        serve_secrets(control, secrets, registry)
-        serve_setup(control, registry, config, secrets, workers)
-        serve_calls(control, pipeline, jobs, Undoing(registry, jobs, runner, audit))
+        serve_mounts(control, registry, self.loader, config, locations)
+        serve_secrets(control, self.secrets, registry)
+        serve_setup(control, registry, config, self.secrets, self.workers)
+        serve_calls(control, pipeline, jobs, self.undoing)
         serve_answers(control, questions, config, AuditReader(audit))
-        serve_http(control, http, tokens, config, questions, pipeline)
-        serve_library(control, shelf)
+        serve_routines(control, self.routines)
+        serve_http(control, self.http, self.tokens, config, questions, pipeline)
+        serve_library(control, self.shelf)
         serve_toolkits(control, registry, config)
-        serve_history(control, audit, pipeline, jobs, background)
+        serve_history(control, audit, pipeline, jobs, self.background)
         serve_log(control, audit, partial(erase_log, locations.log))
-        closing.push_async_callback(ActivityFeed(control, audit, pipeline, jobs, registry, config).close)
+        self.activity = ActivityFeed(control, audit, pipeline, jobs, registry, config)
 
-        for part in (tracing, pools, processes, dependencies, others, loader, desktop, background):
-            closing.push_async_callback(part.close)
-        closing.callback(watcher.close)
-        closing.push_async_callback(routines.close)
-        keep_loaded(locations, config, loader, watcher, registry.freshness)
+    def _problems(self) -> tuple[str, ...]:
+        unwritable = self.audit.problem and f"The audit log cannot be written: {self.audit.problem}"
+        return self.watcher.problem, self.metrics.problem, self.tracing.problem, unwritable
+
+    async def open(self) -> None:
+        loop, locations = asyncio.get_running_loop(), self.locations
+        if sys.platform != "win32":
+            for number in (signal.SIGTERM, signal.SIGINT):
+                loop.add_signal_handler(number, self.stop)
+        adopt_bus = partial(session_bus.adopt_session_bus, locations.run)
+        adopt_bus(os.environ.get(session_bus.VARIABLE))
+        self.control.bus_offered.connect(adopt_bus)
+        keep_loaded(locations, self.config, self.loader, self.watcher, self.registry.freshness)
         # If the installation is deleted, no client could reach this daemon, and a second one could start.
-        watcher.watch("lock", [locations.run / "lock"], lambda _: None if _holds_lock(locations) else stop())
-        await jobs.restore(registry.snapshot.tools)
-        await http.follow_settings()
-        routines.start()
-        entrance.open()
-        loop.call_later(0.01, processes.prepare)
-        background.start(keep_within_limits(locations, config, audit))
-        background.start(compile_once(_BUILTINS))
-        logger.info("skillsyncd %s is running as process %d", __version__, os.getpid())
+        self.watcher.watch("lock", [locations.run / "lock"], lambda _: None if _holds_lock(locations) else self.stop())
+        await self.jobs.restore(self.registry.snapshot.tools)
+        await self.http.follow_settings()
+        self.routines.start()
+        self.entrance.open()
+        loop.call_later(0.01, self.processes.prepare)
+        self.background.start(keep_within_limits(locations, self.config, self.audit))
+        self.background.start(compile_once(_BUILTINS))
 
-        word = await farewell
-        entrance.stop_accepting()
-        if _holds_lock(locations):
-            native.unlisten(str(locations.run))
-        routines.stopping = True
-        await jobs.close()
+    def stop(self, word: bytes = STOPPED) -> None:
+        """Bridges that hear no word start the next daemon at once."""
+        if not self.farewell.done():
+            self.farewell.set_result(word)
+
+    async def see_clients_out(self, word: bytes) -> None:
+        self.entrance.stop_accepting()
+        if _holds_lock(self.locations):
+            native.unlisten(str(self.locations.run))
+        self.routines.stopping = True
+        await self.jobs.close()
         await asyncio.sleep(0.005)  # the last writes' results go out
-        await http.close()
-        entrance.close(word)
+        await self.http.close()
+        self.entrance.close(word)
         await asyncio.sleep(0.005)  # the calls that were cut off reach the log
-        control.flush()
-    logger.info("stopped")
+        self.control.flush()
+
+    async def close(self) -> None:
+        """In reverse of this order, and each even if another fails."""
+        async with AsyncExitStack() as closing:
+            executors = (self.pools, self.processes, self.dependencies, self.other_kinds)
+            for part in (self.activity, self.tracing, *executors, self.loader, self.desktop, self.background):
+                closing.push_async_callback(part.close)
+            closing.callback(self.watcher.close)
+            closing.push_async_callback(self.routines.close)
 
 
 def _holds_lock(locations: Locations) -> bool:

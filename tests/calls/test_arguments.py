@@ -66,7 +66,7 @@ def mistaken() -> int:
     return "many"
 
 @tool(read_only=True)
-def media(rows: int = 1):
+def media(rows: int = 1) -> list:
     return ["a chart", Image(b"png"), File("a b.csv", "1,2" * rows, "text/csv")]
 '''
 
