@@ -255,7 +255,7 @@ def test_a_standing_answer_covers_its_scope_and_its_client_until_it_is_taken_bac
     client, other = counter.client(name="one"), counter.client(name="two")
     client.call("number", scope="kitchen")
     counter.terminal("approve", counter.held()[0]["id"], answer="h")
-    until(counter.writes)
+    until(lambda: counter.json("log")[0]["status"] == "ok")
     assert "repeats" in client.call("number", scope="kitchen").text
     assert client.call("number", scope="kitchen").text == "noted number 1"
     assert client.call("number", scope="garage").code == "approval_pending"
