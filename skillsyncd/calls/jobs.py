@@ -172,7 +172,8 @@ class Jobs:
             if job.call.tool is None or job.call.tool.write or job.wrote_inside or job.handed_out:
                 self._keeping.undelivered(job)
             job.call.shed()
-            left = max(job.ended + (COLLECT_SECONDS if job.call.alone else HANDLE_SECONDS) - time.time(), 0)
+            brief = job.call.alone or (job.outcome and job.outcome.code)  # a failure can be recalled from the log
+            left = max(job.ended + (COLLECT_SECONDS if brief else HANDLE_SECONDS) - time.time(), 0)
             asyncio.get_running_loop().call_later(left, self._remove, job)
 
     def _remove(self, job: Job) -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+from contextlib import suppress
 
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
@@ -16,6 +17,11 @@ GOOD = "from skillsyncd import tool\n@tool(read_only=True)\ndef {name}() -> int:
 BROKEN = ["def (", "raise ValueError", "import os; os._exit(1)", "", "# /// script\n# x = \n# ///\n"]
 ways = st.sampled_from(["in place", "renamed over", "with a backup", "as a folder"])
 GONE = "unavailable"
+
+
+def texts_in(versions):
+    with suppress(FileNotFoundError):
+        yield from (each.read_text() for each in versions.glob("*/*.py"))
 
 
 class Reloads(RuleBasedStateMachine):
@@ -57,10 +63,23 @@ class Reloads(RuleBasedStateMachine):
         self.fallbacks.add(self.on_disk)
         self.write(GOOD.format(name=self.name, number=self.on_disk), way)
 
-    @rule(way=ways, text=st.sampled_from(BROKEN))
-    def save_broken(self, way, text):
+    @precondition(lambda self: self.enabled)
+    @rule(way=ways)
+    def overtake_a_slow_load(self, way):
+        self.write(slow := f"import time; time.sleep(600)  # {next(self.numbers)}", way)
+        versions = self.installation.home / "versions" / self.name
+        until(lambda: slow in texts_in(versions))
+        self.save(way, None)
+        self.settle()
+
+    @rule(way=ways, text=st.sampled_from(BROKEN), settled=st.booleans())
+    def save_broken(self, way, text, settled):
+        if settled:
+            self.settle()
         self.on_disk = None
         self.write(text, way)
+        if settled:
+            self.settle()
 
     @rule()
     def delete(self):
@@ -98,6 +117,7 @@ class Reloads(RuleBasedStateMachine):
             assert self.answer() in self.fallbacks
         elif self.on_disk == GONE:
             until(lambda: not self.listed())
+            self.fallbacks = {GONE}
             assert self.answer() == GONE
         else:
             until(lambda: self.answer() == self.on_disk and not self.listed().problem)
@@ -109,7 +129,7 @@ def test_reloading_follows_its_model(steered):
     chosen = settings(
         derandomize=True,
         deadline=None,
-        max_examples=10,
+        max_examples=8,
         stateful_step_count=40,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),

@@ -9,7 +9,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -97,7 +97,8 @@ class Tallies:
         self._turn = threading.Lock()  # a thread goes on when its request is cancelled
 
     def catch_up(self) -> None:
-        with self._turn, closing(self._open()) as database:
+        """Ahead of need, so a full disk is no failure here."""
+        with self._turn, suppress(OSError, sqlite3.OperationalError), closing(self._open()) as database:
             _catch_up(database)
 
     def stats(self, wanted: LogFilter, by: Grouping) -> Stats:
