@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import shutil
+import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,10 +83,13 @@ class Draft:
         wishes = request.access.in_words()
         if request.unsandboxed:
             wishes.append(CONTAINER_WISH)
-        target = self.table.get("url") or " ".join(self.table["command"])
+        target = self.table.get("url") or " ".join(map(self._in_full, self.table["command"]))
         lines = [f"{self.name}: {target}", "It may then:" if wishes else "It gets no files, network or secrets."]
         lines += (*(f"  - {wish}" for wish in wishes), *exclusions(request.access, Locations.find()))
         return "\n".join(map(one_line, lines))
+
+    def _in_full(self, word: str) -> str:
+        return str(self.script) if self.script and word == self.script.name else word
 
 
 def new_draft(control: Control, name: str, kind: str) -> Draft:
@@ -106,6 +110,8 @@ def bring_up(control: Control, draft: Draft, *, granted: bool, keep_if_broken: b
     except OSError as error:
         shutil.rmtree(folder)
         raise Refused(f"{skills / draft.name} cannot be written: {error.strerror}.") from None
+    if sys.stderr.isatty():
+        print(f"Starting {draft.name}…", file=sys.stderr)
     try:
         control.ask(RefreshSource(draft.name, request if granted else None))
     except Refused:
@@ -114,4 +120,6 @@ def bring_up(control: Control, draft: Draft, *, granted: bool, keep_if_broken: b
             for name in draft.values:
                 control.ask(DeleteSecret(name))
             raise
-    return next(each for each in control.ask(ListSkills()) if each.name == draft.name)
+    if skill := next((each for each in control.ask(ListSkills()) if each.name == draft.name), None):
+        return skill
+    raise Refused(f"{draft.name} was unmounted while it started.")

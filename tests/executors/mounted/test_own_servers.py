@@ -68,3 +68,12 @@ def test_a_server_may_write_its_database_as_it_starts(shared_installation, folde
     (data := folder / "data").mkdir()
     assert "five_work" in mount(shared_installation, "five", "--", sys.executable, script, data).stdout
     assert (data / "db").exists()
+
+
+def test_a_server_that_never_answers_can_be_unmounted_while_it_starts(shared_installation):
+    command = [sys.executable, "-m", "skillsyncd", "mount", "six", "--", "sleep", "600"]
+    with subprocess.Popen(
+        command, env=shared_installation.env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as run:
+        until(lambda: shared_installation.cli("unmount", "six").returncode == 0)
+        assert b"six was unmounted while it started" in run.communicate()[1]
