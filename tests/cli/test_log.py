@@ -145,8 +145,7 @@ def test_a_call_whose_arguments_the_log_lacks_is_not_replayed(demo, arguments):
 
 def test_stats_agree_with_the_rows_however_they_are_summed(installation):
     count, start = 2 * BLOCK + 5000, time.time() - 86400
-    installation.cli("start")
-    installation.cli("stop")
+    installation.cli("start")  # first, since a start ends every call that is still recorded as running
 
     def change(sql, *values):
         with closing(sqlite3.connect(installation.home / "audit.db")) as database, database:
@@ -154,7 +153,8 @@ def test_stats_agree_with_the_rows_however_they_are_summed(installation):
 
     change(
         """WITH n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n LIMIT ?) INSERT INTO calls
-           SELECT i, ? + i / 10.0, 'c' || (i % 2), 's', '', 't' || (i % 3), '{}', iif(i % 50, 'ok', 'timeout'),
+           SELECT i, ? + i / 10.0, 'c' || (i % 2), 's', '', 't' || (i % 3), '{}',
+                  iif(i % 50, 'ok', iif(i = 50, 'running', 'timeout')),
                   1 + i * 7919 % 1000 / 10.0, 2, 3, '', 0, '' FROM n""",
         count,
         start,
@@ -174,7 +174,6 @@ def test_stats_agree_with_the_rows_however_they_are_summed(installation):
         for percent in (50, 95, 99):
             assert total[f"p{percent}_ms"] == pytest.approx(times[len(times) * percent // 100], rel=0.1)
 
-    change("UPDATE calls SET status = 'running' WHERE id = 50")
     assert installation.json("stats")["total"]["errors"] == count // 50 - 1
     change("UPDATE calls SET status = 'timeout' WHERE id = 50")
     check("1")

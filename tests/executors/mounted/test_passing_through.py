@@ -19,11 +19,12 @@ def mounted(request, shared_installation, tmp_path_factory):
     if transport == "stdio":
         mount(shared_installation, "n", "--", sys.executable, SDK_SERVER, *options)
         yield shared_installation
+        shared_installation.cli("unmount", "n")
     else:
         with remote(tmp_path_factory.mktemp("remote"), *options) as server:
             mount(shared_installation, "n", "--url", server.url)
             yield shared_installation
-    shared_installation.cli("unmount", "n")
+            shared_installation.cli("unmount", "n")  # first: the server waits for its open streams before it stops
 
 
 @pytest.mark.parametrize("era", ERAS)
