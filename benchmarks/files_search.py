@@ -1,10 +1,9 @@
 """Times the files skill through MCP, beside the reference filesystem server and ripgrep. Needs Node and npm.
 
-python benchmarks/files_search.py [--files 50000] [--log-mb 2048] [--rounds 5]
+python -m benchmarks.files_search [--files 50000] [--log-mb 2048] [--rounds 5]
 """
 
 import argparse
-import itertools
 import json
 import os
 import random
@@ -13,45 +12,16 @@ import subprocess
 import sysconfig
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import psutil
+
+from benchmarks.wire import Wire
 
 REFERENCE = "@modelcontextprotocol/server-filesystem@2026.8.31"
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 Call = Callable[..., str]
-
-
-@contextmanager
-def connected(command: list[Any], environment: dict[str, str]) -> Iterator[Call]:
-    pipe, ids = subprocess.PIPE, itertools.count(1)
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment) as server:
-
-        def send(**message: Any) -> Any:
-            assert server.stdin and server.stdout
-            server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-            server.stdin.flush()
-            while "id" in message:
-                if "id" in (answer := json.loads(server.stdout.readline())):
-                    return answer["result"]
-            return None
-
-        def call(tool: str, **arguments: Any) -> str:
-            result = send(id=next(ids), method="tools/call", params={"name": tool, "arguments": arguments})
-            assert not result.get("isError"), result
-            return str(result["content"][0]["text"])
-
-        client = {"name": "benchmark", "version": "1"}
-        send(
-            id=0,
-            method="initialize",
-            params={"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client},
-        )
-        send(method="notifications/initialized")
-        yield call
 
 
 def make_notes(root: Path, files: int) -> None:
@@ -136,9 +106,10 @@ def main() -> None:
         skillsyncd = SCRIPTS / "skillsyncd"
         try:
             with (
-                connected([skillsyncd, "mcp"], environment) as ours,
-                connected(["npx", "--yes", REFERENCE, notes], environment) as theirs,
+                Wire([skillsyncd, "mcp"], environment) as to_ours,
+                Wire(["npx", "--yes", REFERENCE, notes], environment) as to_theirs,
             ):
+                ours, theirs = to_ours.call, to_theirs.call
                 ours("list_directory")
                 status = json.loads(subprocess.check_output([skillsyncd, "status", "--json"], env=environment))
                 time_log(ours, str(log), lines, psutil.Process(status["pid"]))

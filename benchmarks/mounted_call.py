@@ -13,16 +13,17 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from uv import find_uv_bin
 
+from benchmarks.wire import Wire, median_seconds
 from skillsyncd.control.client import Control
 from skillsyncd.control.mounts import AcceptMount, ReviewMount
 
-CACHE = Path.home() / ".cache" / "skillsyncd-bench" / "mounted"
+CACHE = Path.home() / ".cache" / "skillsyncd-benchmarks" / "mounted"
 PACKAGE = "@modelcontextprotocol/server-everything"
 SERVER = ["node", str(CACHE / "node_modules" / PACKAGE / "dist" / "index.js"), "stdio"]
 PROGRAM = str(Path(sys.executable).with_name("skillsyncd"))
@@ -50,35 +51,8 @@ while data := os.read(source := select.select(routes, [], [])[0][0], 65536):
 """
 
 
-class Echo:
-    """A client in raw JSON-RPC, so that no SDK's cost is measured."""
-
-    def __init__(self, command: list[str], tool: str) -> None:
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-        self._tool, self._count = tool, 0
-        about = {"name": "benchmark", "version": "1"}
-        self._ask("initialize", {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": about})
-        self._send({"method": "notifications/initialized"})
-
-    def _send(self, message: dict) -> None:
-        os.write(self.process.stdin.fileno(), json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-
-    def _ask(self, method: str, params: dict) -> dict:
-        self._count += 1
-        self._send({"id": self._count, "method": method, "params": params})
-        while "result" not in (reply := json.loads(self.process.stdout.readline())):
-            assert "error" not in reply, reply
-        return reply["result"]
-
-    def median_us(self, seconds: float) -> float:
-        times: list[float] = []
-        end = time.perf_counter() + seconds
-        while (start := time.perf_counter()) < end:
-            result = self._ask("tools/call", {"name": self._tool, "arguments": {"message": str(len(times))}})
-            times.append(time.perf_counter() - start)
-            assert result["content"][0]["text"] == f"Echo: {len(times) - 1}", result
-        return statistics.median(times) * 1e6
+def echo_us(wire: Wire, tool: str, seconds: float) -> float:
+    return median_seconds(wire, lambda n: (tool, {"message": str(n)}, f"Echo: {n}"), seconds) * 1e6
 
 
 def install_peers() -> None:
@@ -107,10 +81,9 @@ def measure(rounds: int, seconds: float) -> dict[str, float]:
             ("skillsyncd", [PROGRAM, "mcp"], "ev_echo"),
             ("fastmcp", [str(CACHE / "venv/bin/python"), "-c", PROXY, *SERVER], "echo"),
         ):
-            clients[name] = Echo(command, tool)
-            stack.enter_context(clients[name].process)
-            clients[name].median_us(WARM_UP_SECONDS)
-        samples = [{name: each.median_us(seconds) for name, each in clients.items()} for _ in range(rounds)]
+            clients[name] = partial(echo_us, stack.enter_context(Wire(command)), tool)
+            clients[name](WARM_UP_SECONDS)
+        samples = [{name: each(seconds) for name, each in clients.items()} for _ in range(rounds)]
     direct, relay, ours, proxy = (statistics.median(each[name] for each in samples) for name in clients)
     return {
         "direct_us": direct,

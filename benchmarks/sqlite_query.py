@@ -3,7 +3,6 @@
 Run from the project's root: python -m benchmarks.sqlite_query
 """
 
-import json
 import statistics
 import subprocess
 import sys
@@ -18,7 +17,7 @@ import apsw
 import psutil
 from uv import find_uv_bin
 
-from tests.support.client import Client, Result
+from benchmarks.wire import Wire
 from tests.support.installation import PROGRAM, Installation, installed
 
 # The reference server does not start with version 2 of the SDK.
@@ -31,17 +30,6 @@ LARGE_QUERIES = [
     "SELECT kind, sum(amount) FROM t GROUP BY kind",
     "SELECT * FROM t ORDER BY amount DESC, name",
 ]
-
-
-class DirectClient(Client):
-    """Reads in the calling thread. The hop from a reading thread would be timed as part of each call."""
-
-    def _read(self) -> None:
-        pass
-
-    def wait_until(self, condition: Callable[[], bool], seconds: float = 0) -> None:
-        while not condition():
-            self._take(json.loads(self.process.stdout.readline()))
 
 
 def make_database(path: Path, rows: int, journal: str = "delete") -> str:
@@ -62,19 +50,19 @@ def install_reference(folder: Path) -> str:
     return str(folder / "bin" / "mcp-server-sqlite")
 
 
-def seconds(call: Callable[[], Result], expected: str = "") -> float:
+def seconds(call: Callable[[], str], expected: str = "") -> float:
     start = time.perf_counter()
     result = call()
     elapsed = time.perf_counter() - start
-    assert not result.is_error and expected in result.text, result.text
+    assert expected in result, result
     return elapsed
 
 
-def compare(label: str, ours: Client, database: str, reference: str) -> None:
-    with DirectClient([reference, "--db-path", database], None) as theirs:
+def compare(label: str, ours: Wire, database: str, reference: str) -> None:
+    with Wire([reference, "--db-path", database]) as theirs:
         calls = [
             partial(ours.call, "query_database", database=database, sql=SMALL_QUERY),
-            partial(theirs.connect().call, "read_query", query=SMALL_QUERY),
+            partial(theirs.call, "read_query", query=SMALL_QUERY),
         ]
         times: list[list[float]] = [[], []]
         # In turns, so that both meet the same load on the machine.
@@ -92,7 +80,7 @@ def worker_peak_mb(installation: Installation) -> int:
     return max(map(peak, psutil.Process(installation.pid).children(recursive=True)))
 
 
-def measure_large(installation: Installation, client: Client) -> None:
+def measure_large(installation: Installation, client: Wire) -> None:
     def report(label: str, database: str, sql: str) -> None:
         taken = seconds(partial(client.call, "query_database", database=database, sql=sql))
         print(f"{label}, {sql}: {taken:.3f} s, worker's peak {worker_peak_mb(installation)} MB")
@@ -116,7 +104,7 @@ def main() -> None:
         reference = install_reference(Path(scratch) / "reference")
         (folder := installation.user_home / "data").mkdir()
         installation.configure('[skills.sqlite]\nread = ["~/data"]')
-        with DirectClient([PROGRAM, "mcp"], installation.env).connect() as client:
+        with Wire([PROGRAM, "mcp"], installation.env) as client:
             compare("10 rows", client, make_database(folder / "small.db", 1000), reference)
             compare("10 rows, WAL mode", client, make_database(folder / "wal.db", 1000, "wal"), reference)
             if "--small" not in sys.argv:

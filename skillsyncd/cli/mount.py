@@ -168,7 +168,7 @@ def accept(parser: argparse.ArgumentParser) -> Run:
                 print(f"Nothing of {options.name} waits for you.")
                 return
             if review.held and agreed(
-                review.changes, "The server has changed or added these tools. Serve them as they are now?"
+                review.changes, "The server has changed these tools. Serve them as they are now?"
             ):
                 control.ask(AcceptMount(options.name, review.digest, changes=True))
                 print(f"Now served: {', '.join(review.held)}.")

@@ -51,8 +51,6 @@ class MountExecutor(WorkerExecutor):
         assert self._options.mcp
         self._table = self._options.mcp
         self._keeping_sign_in = self._stateless = False
-        self._newly_mounted = False
-        """Until its first call, since a server may still be adding tools as it starts."""
 
     async def describe(self) -> Description:
         try:
@@ -71,7 +69,6 @@ class MountExecutor(WorkerExecutor):
         return description
 
     def run(self, invocation: Invocation, timeout: float, observer: Observer, *, write: bool) -> Awaitable[Outcome]:
-        self._newly_mounted = False
         if invocation.action == "preview":
             return self._preview(invocation.name)
         return super().run(invocation, timeout, observer, write=write)
@@ -101,8 +98,7 @@ class MountExecutor(WorkerExecutor):
     def listed(self, listing: Listing) -> Offers:
         before = Offers.load(self._mounts.locations, self._deployment.name)
         server = hashlib.sha256(msgspec.json.encode([self._table.command, self._table.url])).hexdigest()[:16]
-        self._newly_mounted |= server != before.server
-        if (offers := before.now(server, listing, newly_mounted=self._newly_mounted)) != before:
+        if (offers := before.now(server, listing)) != before:
             offers.save(self._mounts.locations)
         self._mounts.revise((self._deployment, offers.description(self._options.description)))
         return offers

@@ -72,7 +72,7 @@ class Offers(Struct, frozen=True):
     listing: Listing = Listing()
     tools: dict[str, OfferedTool] = {}
     accepted: dict[str, OfferedTool] = {}
-    """Each tool as it was when mounted, or as the user last saw it. One that goes away is remembered."""
+    """Each tool as it was first seen, or as the user last saw it. One that goes away is remembered."""
     trusted: tuple[str, ...] = ()
     """The tools whose read-only hints the user has accepted."""
     format: int = 1
@@ -98,11 +98,10 @@ class Offers(Struct, frozen=True):
         except OSError as error:
             raise Failure("unavailable", f"The tools of {self.skill} cannot be recorded: {error}.") from None
 
-    def now(self, server: str, listing: Listing, *, newly_mounted: bool) -> "Offers":
+    def now(self, server: str, listing: Listing) -> "Offers":
         names = published_names(self.skill, [each.name for each in listing.tools])
         tools = {names[each.name]: each for each in listing.tools}
-        as_they_are = {name: each.definition for name, each in tools.items()} if newly_mounted else {}
-        accepted = {**as_they_are, **self.accepted}
+        accepted = {**{name: each.definition for name, each in tools.items()}, **self.accepted}
         trusted = self.trusted if server == self.server else ()
         return Offers(self.skill, server, replace(listing, tools=()), tools, accepted, trusted)
 
@@ -114,7 +113,7 @@ class Offers(Struct, frozen=True):
 
     @property
     def held(self) -> list[str]:
-        return [name for name, each in self.tools.items() if each.definition != self.accepted.get(name)]
+        return [name for name, each in self.tools.items() if each.definition != self.accepted[name]]
 
     @property
     def hints(self) -> list[str]:
@@ -140,24 +139,23 @@ class Offers(Struct, frozen=True):
         return named
 
     def why_held(self, name: str) -> str:
-        deed = "changed" if name in self.accepted else "added"
-        return f"{name} is held, because its server {deed} it: the user can run `skillsyncd accept {self.skill}`."
+        return f"{name} is held, because its server changed it: the user can run `skillsyncd accept {self.skill}`."
 
     def changes(self) -> str:
-        def lines(tool: OfferedTool | None) -> list[str]:
-            return as_json(msgspec.to_builtins(tool.definition, order="sorted")).splitlines() if tool else []
+        def lines(tool: OfferedTool) -> list[str]:
+            return as_json(msgspec.to_builtins(tool.definition, order="sorted")).splitlines()
 
         diffs = (
-            difflib.unified_diff(lines(self.accepted.get(name)), lines(self.tools[name]), name, name, lineterm="")
+            difflib.unified_diff(lines(self.accepted[name]), lines(self.tools[name]), name, name, lineterm="")
             for name in self.held
         )
         return "\n".join(line for diff in diffs for line in diff)
 
     def description(self, summary: str) -> Description:
-        """A held tool is listed as it was accepted, and a new one by name alone: no model reads it before the user."""
+        """A held tool is listed as it was accepted, so that no model reads the change before the user has."""
         tools = []
         for name, offered in self.tools.items():
-            shown = self.accepted.get(name) or OfferedTool(name, self.why_held(name))
+            shown = self.accepted[name]
             schema = without_recursion({"type": "object", **shown.input_schema})
             output = shown.output_schema and without_recursion(shown.output_schema)
             read_only = offered.claims_read_only and name in self.trusted

@@ -65,5 +65,4 @@ def test_progress_and_list_changes(mounted, era):
             "notifications/progress"
         )
         until(lambda: "n_sprout" in client.tools())
-        mounted.terminal("accept", "n", answer="y\nn")
         assert client.call("n_sprout").text == "sprouted"
