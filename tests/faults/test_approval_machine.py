@@ -4,14 +4,14 @@ import itertools
 from dataclasses import dataclass
 
 import pytest
-from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from skillsyncd.control.calls import AnswerQuestion, CallTool, CancelCall, GetCall, ListQuestions, QueryLog
 from skillsyncd.control.client import Control
 from skillsyncd.records.failures import Refused
 from skillsyncd.records.questions import Answer
+from tests.faults.machines import run_machine
 from tests.support.waiting import until
 
 SKILL = """
@@ -167,12 +167,4 @@ def test_approval_follows_its_model(steered):
     steered.configure("approval_wait = 0")
     steered.skill("ledger", SKILL)
     numbers = itertools.count(1)
-    chosen = settings(
-        derandomize=True,
-        deadline=None,
-        max_examples=10,
-        stateful_step_count=50,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    run_state_machine_as_test(lambda: Approvals(steered, numbers), settings=chosen)
+    run_machine(lambda: Approvals(steered, numbers), examples=10, steps=50)

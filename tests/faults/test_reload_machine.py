@@ -4,13 +4,13 @@ import itertools
 import shutil
 from contextlib import suppress
 
-from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from skillsyncd.control.calls import CallTool
 from skillsyncd.control.client import Control
 from skillsyncd.control.skills import ListSkills
+from tests.faults.machines import run_machine
 from tests.support.waiting import until
 
 GOOD = "from skillsyncd import tool\n@tool(read_only=True)\ndef {name}() -> int:\n    return {number}\n"
@@ -126,13 +126,5 @@ class Reloads(RuleBasedStateMachine):
 
 def test_reloading_follows_its_model(steered):
     numbers = itertools.count(1)
-    chosen = settings(
-        derandomize=True,
-        deadline=None,
-        max_examples=8,
-        stateful_step_count=40,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    run_state_machine_as_test(lambda: Reloads(steered, numbers), settings=chosen)
+    run_machine(lambda: Reloads(steered, numbers), examples=8, steps=40)
     assert '"traceback"' not in steered.daemon_log

@@ -59,6 +59,15 @@ def approve(installation, call_id):
     assert installation.terminal("approve", call_id).returncode == 0
 
 
+def approve_one_behind_another(ledger):
+    client = ledger.client()
+    for label in "ab":
+        client.call("slow", label=label)
+    for each in ledger.held(2):
+        approve(ledger, each["id"])
+    until((ledger.home / "data" / "slow" / "a").exists)
+
+
 class Unhurried:
     """A client that reads only when told to."""
 
@@ -96,23 +105,13 @@ def test_a_result_that_never_left_the_daemon_is_collected_and_not_written_again(
 
 
 def test_a_call_that_is_approved_and_killed_before_its_turn_is_logged_as_never_run(ledger):
-    client = ledger.client()
-    for label in "ab":
-        client.call("slow", label=label)
-    for each in ledger.held(2):
-        approve(ledger, each["id"])
-    until((ledger.home / "data" / "slow" / "a").exists)
+    approve_one_behind_another(ledger)
     ledger.kill_daemon()
     assert statuses(ledger, "slow") == ["denied", "crashed"]
 
 
 def test_stopping_does_not_wait_for_an_approved_call_that_has_to_ask_again(ledger):
-    client = ledger.client()
-    for label in "ab":
-        client.call("slow", label=label)
-    for each in ledger.held(2):
-        approve(ledger, each["id"])
-    until((ledger.home / "data" / "slow" / "a").exists)
+    approve_one_behind_another(ledger)
     os.kill(ledger.pid, signal.SIGTERM)
     until(lambda: not (ledger.home / "run" / "daemon.sock").exists())
     (ledger.home / "data" / "slow" / "go").touch()
