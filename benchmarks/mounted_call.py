@@ -1,6 +1,6 @@
 """What a call through a mounted server costs, beside the direct call and FastMCP's proxy, in interleaved rounds.
 
-    python benchmarks/mounted_call.py [--rounds 5] [--seconds 1] [--json]
+    python -m benchmarks.mounted_call [--rounds 5] [--seconds 1] [--json]
 
 The server is the TypeScript reference server `everything`, and the call is its `echo`. Through skillsyncd it is
 sandboxed, validated and audited. Needs npm; the peers are installed once, into the user's cache folder.
