@@ -103,8 +103,10 @@ def _walk(
     folder: Path, prefix: str, links: list[Path], root: Path, above: frozenset[Path]
 ) -> Iterator[tuple[str, Path]]:
     real_folder = folder.resolve()
-    if real_folder in above or len(above) > 32:
+    if real_folder in above:
         return
+    if len(above) > 32:
+        raise LoadError(Problem("a skill's folders may be nested 32 deep at most", str(folder)))
     for entry in os.scandir(folder):
         if entry.name.startswith(".") or entry.name.endswith("~") or entry.name in _NOT_COPIED:
             continue

@@ -6,7 +6,7 @@ import re
 import pytest
 
 _LINUX_FILES = ("executors/sandbox/test_workers.py", "executors/sandbox/test_older_kernels.py", "sandbox/test_plan.py")
-_POSIX_FILES = ("tui/test_terminal.py", "docs/test_transcripts.py")
+_POSIX_FILES = ("tui/test_terminal.py", "docs/test_commands.py", "docs/test_python.py", "docs/test_transcripts.py")
 # What gives a test away: Linux's own interfaces; then terminals, signals, modes, links and shell scripts.
 _NEEDS = {
     "linux": re.compile(r"/proc/|xattr|LANDLOCK|inotify"),
