@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from skillsyncd.clients import json_text, toml_text
+from skillsyncd.clients import json_text
 from skillsyncd.clients.errors import SetupError
+from skillsyncd.store import toml_text
 from skillsyncd.store.atomic import replace_file
 
 Entry = Mapping[str, Any]

@@ -10,7 +10,7 @@ from typing import Any
 
 import tomlkit
 
-from skillsyncd.clients.toml_text import Statement, remove, statements_of
+from skillsyncd.store.toml_text import Statement, remove, statements_of
 
 Path = tuple[str, ...]
 

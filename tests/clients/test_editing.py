@@ -8,7 +8,8 @@ import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillsyncd.clients import json_text, toml_text
+from skillsyncd.clients import json_text
+from skillsyncd.store import toml_text
 
 seeded = settings(derandomize=True, max_examples=120, deadline=None, database=None)
 ENTRY = {"command": 'C:\\Zoë "x"\\skillsyncd', "args": ["mcp"], "env": {"A": "// /* , } #"}}
