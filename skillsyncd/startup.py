@@ -6,6 +6,7 @@ import sys
 
 from skillsyncd.system import native
 from skillsyncd.system.address import HOME_VARIABLE, run_folder
+from skillsyncd.system.deferred_imports import defer_package
 from skillsyncd.system.launch import ALREADY_RUNNING
 
 
@@ -33,6 +34,9 @@ def run_daemon(*, background: bool) -> int:
 
     # The SDK defines hundreds of models, of which a daemon uses a dozen: build each on first use.
     pydantic.BaseModel.model_config["defer_build"] = True
+    # These two import the SDK's client and its high-level server, which is a quarter of the start.
+    for package in ("mcp", "mcp.server"):
+        defer_package(package)
     from skillsyncd import daemon
 
     gc.freeze()

@@ -5,8 +5,8 @@ import secrets
 from collections.abc import Mapping
 from typing import Any
 
-from mcp.server import Server
 from mcp.server.connection import Connection
+from mcp.server.lowlevel import Server
 from mcp.server.runner import ServerRunner
 from mcp.server.subscriptions import ResourceUpdated, ServerEvent
 from mcp.shared.exceptions import NoBackChannelError

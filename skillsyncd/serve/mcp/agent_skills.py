@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import mcp_types as types
-from mcp.server import Server
+from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from skillsyncd.serve.mcp.paging import page_of

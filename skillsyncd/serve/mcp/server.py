@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import mcp_types as types
-from mcp.server import NotificationOptions, Server
+from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.subscriptions import (
     InMemorySubscriptionBus,
     ListenHandler,

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from mcp.server import ServerRequestContext
+from mcp.server.context import ServerRequestContext
 
 from skillsyncd.calls.call import Caller
 
