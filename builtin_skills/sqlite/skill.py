@@ -15,8 +15,7 @@ from .results import Params, run_query
 ALIASES = {"path": "database", "query": "sql"}
 
 
-# A read that may outlast a client's patience runs as a job, which a small query should not pay for.
-@tool(read_only=True, aliases=ALIASES, timeout=45)
+@tool(read_only=True, aliases=ALIASES)
 async def query_database(
     database: str, sql: str, params: Params = None, limit: int = 100, read_as: str = ""
 ) -> dict[str, Any]:
