@@ -17,11 +17,13 @@ from skillsyncd.calls.running import STOPPING, Runner
 from skillsyncd.calls.shaping import masked, with_note
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.outcome import Outcome
-from skillsyncd.skills.served import PATIENCE_SECONDS, Tool
+from skillsyncd.skills.served import Tool
 from skillsyncd.store.audit.writer import AuditLog
 from skillsyncd.store.config import Config
 from skillsyncd.system.loop import Tasks
 
+PATIENCE_SECONDS = 45
+"""Clients give up on a call after about a minute."""
 COLLECT_SECONDS = 120
 HANDLE_SECONDS = 3600
 WAIT_FOR_CALL = "wait_for_call"
@@ -52,17 +54,28 @@ class Jobs:
             else:
                 job.task = self._tasks.start(self._drive(job, self._runner.run(job)))
 
-    async def submit(self, call: Call, admit: Callable[[], None], first_try: Outcome | None = None) -> Outcome:
-        """Join the job that this call repeats, or else start one if `admit` allows."""
-        same = (call.id,) if call.alone else (call.caller.name, call.name, call.arguments, call.key)
-        fingerprint = digest_of(*same)
-        job = self._by_fingerprint.get(fingerprint)
-        if job is None or (job.outcome and time.time() > job.ended + COLLECT_SECONDS):
+    @property
+    def patience(self) -> float:
+        """How long a client waits for a call that is running."""
+        return max(self._config.settings.approval_wait, PATIENCE_SECONDS)
+
+    def repeated_by(self, call: Call) -> bool:
+        return bool(self.by_id and self._joinable(_fingerprint(call)))
+
+    async def submit(self, call: Call, admit: Callable[[], None] = lambda: None) -> Outcome:
+        """Join the job that this call repeats, or else start one if `admit` allows. A new job takes over a read that
+        has begun."""
+        fingerprint = _fingerprint(call)
+        job, first_try, call.running = self._joinable(fingerprint), call.running, None
+        if job and first_try:
+            first_try.cancel()
+        elif not job:
             admit()
             job = Job(call, fingerprint, outer=self.by_id.get(call.parent.id) if call.parent else None)
             if job.outer:
                 job.outer.inner.append(job)
             self.start(job, self._runner.run(job, first_try))
+        assert job
         return await self.wait(job, call)
 
     def start(self, job: Job, work: Awaitable[Outcome]) -> None:
@@ -73,7 +86,6 @@ class Jobs:
     async def wait(self, job: Job, call: Call) -> Outcome:
         """The job's outcome, or `approval_pending` when the call's time is up or its door has a question to ask."""
         call.held_as = job.call.id
-        began = time.monotonic()
         job.waiters.append(call)
         if call is not job.call:
             job.call.audience = job.waiters
@@ -85,7 +97,7 @@ class Jobs:
                     call.must_ask = call.door.ask(question)
                     if call.must_ask:
                         break
-                left = None if call.caller.patient else began + self._patience(job) - time.monotonic()
+                left = None if call.caller.patient else call.began + self._patience_with(job) - time.perf_counter()
                 if left is not None and left <= 0:
                     break
                 with suppress(TimeoutError):
@@ -128,9 +140,12 @@ class Jobs:
         self._closing = self._keeping.frozen = True
         await self._tasks.close()
 
-    def _patience(self, job: Job) -> float:
-        wait = self._config.settings.approval_wait
-        return wait if job.has_asked or job.question else max(wait, PATIENCE_SECONDS)
+    def _patience_with(self, job: Job) -> float:
+        return self._config.settings.approval_wait if job.has_asked or job.question else self.patience
+
+    def _joinable(self, fingerprint: str) -> Job | None:
+        job = self._by_fingerprint.get(fingerprint)
+        return None if job and job.outcome and time.time() > job.ended + COLLECT_SECONDS else job
 
     async def _drive(self, job: Job, work: Awaitable[Outcome]) -> None:
         call = job.call
@@ -181,6 +196,10 @@ class Jobs:
             self._keeping.forget(job)
         if self._by_fingerprint.get(job.fingerprint) is job:
             del self._by_fingerprint[job.fingerprint]
+
+
+def _fingerprint(call: Call) -> str:
+    return digest_of(call.id) if call.alone else digest_of(call.caller.name, call.name, call.arguments, call.key)
 
 
 def _pending(job: Job) -> Outcome:

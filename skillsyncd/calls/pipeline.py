@@ -10,7 +10,7 @@ import msgspec
 from skillsyncd.calls.arguments import checked, refuse_deep_nesting
 from skillsyncd.calls.cache import ResultCache
 from skillsyncd.calls.call import Call, Caller, Trace
-from skillsyncd.calls.jobs import CANCELLED, Jobs
+from skillsyncd.calls.jobs import CANCELLED, PATIENCE_SECONDS, Jobs
 from skillsyncd.calls.keeping import outcome_in_log
 from skillsyncd.calls.limits import Limits
 from skillsyncd.calls.policy import CALL_TOOL, find_tool, permit, unwrap
@@ -78,7 +78,8 @@ class Pipeline:
                 call.arguments, call.encoded = arguments, _encode(arguments)
             if self._audit.problem and self._audit.overflowing:
                 await self._audit.commit()
-            if not tool.direct:
+            long = tool.timeout > PATIENCE_SECONDS and not caller.patient
+            if not tool.direct or (long and self._jobs.repeated_by(call)):
                 outcome = await self._jobs.submit(call, partial(self._limits.admit, tool, caller))
             else:
                 self._limits.admit(tool, caller)
@@ -87,11 +88,13 @@ class Pipeline:
                 invocation = Invocation(call.id, "call", call.name, arguments)
                 executor = call.trace or tool.executor
                 call.running = asyncio.ensure_future(executor.run(invocation, tool.timeout, call, write=False))
-                outcome = await call.running
-                if outcome.needs or outcome.stale:
-                    outcome = await self._jobs.submit(call, lambda: None, outcome)
-                elif tool.spec.cache:
-                    self._cache.put(tool, call.encoded, outcome)
+                first = await (_within(self._jobs.patience, call.running) if long else call.running)
+                if first is None or first.needs or first.stale:
+                    outcome = await self._jobs.submit(call)
+                else:
+                    outcome = first
+                    if tool.spec.cache:
+                        self._cache.put(tool, call.encoded, outcome)
         except Failure as failure:
             outcome = Outcome.of(failure)
         except asyncio.CancelledError:
@@ -174,6 +177,16 @@ class Pipeline:
         elif call.held_as != call.id:  # a job records itself
             self._audit.add(audit_row(call, outcome, repeats=call.held_as))
         return outcome if len(outcome.text) <= _SHORT and not outcome.blocks else self._long_results.cut(outcome, call)
+
+
+async def _within(seconds: float, running: asyncio.Future[Outcome]) -> Outcome | None:
+    """None if it is still running."""
+    try:
+        await asyncio.wait([running], timeout=seconds)
+    except asyncio.CancelledError:
+        running.cancel()
+        raise
+    return running.result() if running.done() else None
 
 
 def _measure(call: Call) -> None:

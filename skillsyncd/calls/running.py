@@ -37,11 +37,17 @@ class Runner:
         self._audit = audit
         self._keeping = keeping
 
-    async def run(self, job: Job, first_try: Outcome | None = None) -> Outcome:
+    async def run(self, job: Job, first_try: Awaitable[Outcome] | None = None) -> Outcome:
         """Each round starts from the registry as it is then, since the user may have taken minutes to answer."""
         if job.asking:
             await self._approval.answer_of(job)
-        outcome = first_try
+        outcome = None
+        if first_try:
+            job.started = job.call.time
+            outcome = await first_try
+            if not (outcome.needs or outcome.stale):
+                return outcome
+            job.started = 0
         for _ in range(_ROUNDS):
             if self.stopping and job.outer:
                 raise Failure("unavailable", STOPPING)

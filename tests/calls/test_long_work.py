@@ -3,7 +3,7 @@ import pytest
 from tests.support.waiting import until
 
 SKILL = """
-import asyncio
+import asyncio, os
 from skillsyncd import data_dir, progress, tool
 
 @tool(read_only=True, timeout=600)
@@ -15,6 +15,10 @@ async def crunch(name: str) -> str:
     finally:
         (data_dir() / f"{name} ended").touch()
     return "x" * 10_000
+
+@tool(read_only=True, timeout=600, cache=60)
+def ticket() -> str:
+    return os.urandom(8).hex()
 
 @tool
 def note() -> str:
@@ -42,10 +46,13 @@ def test_long_calls_go_on_under_handles_with_which_any_client_waits_or_cancels(w
     requests = [first.start("crunch", name=name) for name in ("kept", "stopped")]
     kept, stopped = map(first.finish, requests)  # after a client's patience of 45 seconds
     assert "(1 of 4, crunching)" in kept.text
-    first.close()
+    again = first.start("crunch", name="stopped")
+    first.call("ticket")  # the daemon has now read the retry
 
     assert not other.call("cancel_call", id=handle_in(stopped)).is_error
     until((work.data / "stopped ended").exists)
+    assert f"This repeats call {handle_in(stopped)}" in first.finish(again).text
+    first.close()
 
     arguments = {"id": handle_in(kept)}
     waiting = other.send("tools/call", name="wait_for_call", arguments=arguments, _meta={"progressToken": 1})
@@ -56,6 +63,11 @@ def test_long_calls_go_on_under_handles_with_which_any_client_waits_or_cancels(w
     until(lambda: any(row["id"] == handle_in(kept) for row in work.json("log")))
     work.cli("stop")
     assert work.client(name="third").call("wait_for_call", **arguments).text.startswith("x" * 10_000)
+
+
+def test_a_read_with_a_long_timeout_is_cached_like_any_other(work):
+    client = work.client()
+    assert client.call("ticket").text == client.call("ticket").text
 
 
 def test_a_retry_still_joins_a_write_whose_result_another_client_has_collected(work):
