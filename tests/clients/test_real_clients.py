@@ -3,9 +3,10 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
+
+from tests.support.parts.npm import npm_package
 
 pytestmark = [pytest.mark.real_parts, pytest.mark.timeout(600)]
 
@@ -25,16 +26,9 @@ GEMINI_SETTINGS = """{
 """
 
 
-def installed(program):
-    package = PACKAGES[program]
-    folder = Path.home() / ".cache/skillsyncd-tests/clients" / f"{program}-{package.rpartition('@')[2]}"
-    if not (folder / "node_modules/.bin" / program).exists():
-        subprocess.run(["npm", "install", "--no-audit", "--no-fund", "--prefix", folder, package], check=True)
-    return folder / "node_modules/.bin" / program
-
-
 def mcp_list(installation, program, *options):
-    command = ["unshare", "--map-current-user", "--net", installed(program), "mcp", "list", *options]
+    installed = npm_package(PACKAGES[program]) / "node_modules/.bin" / program
+    command = ["unshare", "--map-current-user", "--net", installed, "mcp", "list", *options]
     env = {"PATH": os.environ["PATH"], "HOME": str(installation.user_home), **QUIET}
     done = subprocess.run(command, env=env, cwd=installation.user_home, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -1,22 +1,19 @@
-"""A program from PATH, or else from conda-forge."""
+"""Programs from conda-forge, installed once into the tests' cache."""
 
-import fcntl
 import shutil
 import subprocess
-from pathlib import Path
 
-CACHE = Path.home() / ".cache" / "skillsyncd-tests"
+from tests.support.parts.cache import cache_entry
 
 
 def program(name):
-    """Its package has the same name."""
-    if found := shutil.which(name):
-        return found
-    prefix = CACHE / name
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    """From PATH if it is there. Its package has the same name."""
+    return shutil.which(name) or conda_program(name, package=name)
+
+
+def conda_program(name, package):
+    with cache_entry(package.replace("=", "-")) as prefix:
         if not (prefix / "bin" / name).exists():
             assert shutil.which("micromamba"), f"install {name}, or micromamba, with which the tests fetch it"
-            subprocess.run(["micromamba", "create", "-yq", "-p", prefix, "-c", "conda-forge", name], check=True)
+            subprocess.run(["micromamba", "create", "-yq", "-p", prefix, "-c", "conda-forge", package], check=True)
     return str(prefix / "bin" / name)

@@ -1,6 +1,5 @@
 """A real Home Assistant Core with the house of home_assistant.yaml."""
 
-import fcntl
 import json
 import shutil
 import subprocess
@@ -11,12 +10,13 @@ import httpx2
 from uv import find_uv_bin
 from websockets.sync.client import connect
 
+from tests.support.parts.cache import CACHE, cache_entry
+from tests.support.parts.conda_forge import conda_program
 from tests.support.parts.process import LOOPBACK, ServerProcess, free_port
 
 # The launcher reaches into Home Assistant's internals, so the version is exact.
 VERSION = "2026.12.4"
 RECORDER_NEEDS = ["SQLAlchemy==2.1.9", "fnv-hash-fast==2.0.3", "psutil-home-assistant==0.0.1"]
-CACHE = Path.home() / ".cache" / "skillsyncd-tests"
 HERE = Path(__file__).parent
 # Onboarding makes these areas.
 AREAS = {
@@ -114,10 +114,7 @@ def _store_address(folder, port):
 
 
 def _installed_python():
-    environment = CACHE / f"home-assistant-{VERSION}"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / "home-assistant.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with cache_entry(f"home-assistant-{VERSION}") as environment:
         if not (environment / "complete").exists():
             uv = find_uv_bin()
             subprocess.run([uv, "venv", "-q", "--clear", "-p", _python_314(), environment], check=True, cwd=CACHE)
@@ -131,7 +128,4 @@ def _installed_python():
 def _python_314():
     if not shutil.which("micromamba"):
         return "3.14"  # uv finds or fetches it
-    prefix = CACHE / "python-3.14"
-    if not (prefix / "bin" / "python").exists():
-        subprocess.run(["micromamba", "create", "-yq", "-p", prefix, "-c", "conda-forge", "python=3.14"], check=True)
-    return prefix / "bin" / "python"
+    return conda_program("python", package="python=3.14")

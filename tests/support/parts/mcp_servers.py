@@ -1,33 +1,23 @@
 """MCP servers to mount: the reference ones, one made with the SDK, and one that a test scripts."""
 
-import fcntl
 import json
-import subprocess
 import sys
 from pathlib import Path
 
 from tests.support.client import Client
 from tests.support.installation import PROGRAM
+from tests.support.parts.npm import npm_package
 from tests.support.parts.process import LOOPBACK, ServerProcess, free_port
 
 HERE = Path(__file__).parent
 SDK_SERVER, SCRIPTED_SERVER = HERE / "mcp_sdk_server.py", HERE / "mcp_scripted_server.py"
 REFERENCE_VERSION = "2026.8.31"
-_CACHE = Path.home() / ".cache" / "skillsyncd-tests" / "mcp-reference"
 
 
 def reference(name):
     """The command of the reference server `everything`, `filesystem` or `memory`."""
-    _CACHE.mkdir(parents=True, exist_ok=True)
     package = f"@modelcontextprotocol/server-{name}"
-    script = _CACHE / "node_modules" / package / "dist" / "index.js"
-    with open(_CACHE / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not script.exists():
-            subprocess.run(
-                ["npm", "install", "--silent", "--prefix", _CACHE, f"{package}@{REFERENCE_VERSION}"], check=True
-            )
-    return ["node", str(script)]
+    return ["node", str(npm_package(f"{package}@{REFERENCE_VERSION}") / "node_modules" / package / "dist/index.js")]
 
 
 def mount(installation, *arguments, answer="y"):

@@ -1,11 +1,9 @@
 """A small issue tracker with an OpenAPI document. It keeps every request that it gets."""
 
 import json
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.parts.process import LOOPBACK
+from tests.support.parts.http_server import Handler, http_server
 
 DOCUMENT = """
 openapi: 3.0.3
@@ -55,9 +53,9 @@ components:
 """
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(Handler):
     def _answer(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        body = self.body().decode()
         seen = {"method": self.command, "path": self.path, "headers": dict(self.headers), "body": body}
         self.server.requests.append(seen)
         status, headers = self.server.special.get(self.path, (200, {}))
@@ -72,21 +70,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_POST = do_DELETE = _answer
 
-    def log_message(self, *_):
-        pass
-
 
 @contextmanager
 def tracker():
     """Each answer is the request itself, unless `special` has a status and headers for its path."""
-    with ThreadingHTTPServer((LOOPBACK, 0), _Handler) as server:
-        server.requests, server.special = [], {}
-        server.url = f"http://{LOOPBACK}:{server.server_address[1]}"
-        server.document = f"{server.url}/openapi.yaml"
-        thread = threading.Thread(target=server.serve_forever, args=(0.02,))
-        thread.start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-            thread.join()
+    with http_server(_Handler) as server:
+        server.special, server.document = {}, f"{server.url}/openapi.yaml"
+        yield server
