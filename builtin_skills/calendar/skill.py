@@ -23,6 +23,7 @@
 """Your CalDAV calendars: what is on, when you are free, and new events."""
 
 from builtin_skills._online.results import fitted
+from builtin_skills._undo_states import opened, versioned
 from skillsyncd import Preview, ToolError, preview, save_undo, setup_check, tool, undo
 
 
@@ -91,7 +92,7 @@ def add_event(title: str, start: str, end: str = "", calendar: str = "", locatio
         target = server.for_new_events(calendar)
         event = drafted(title, start, end, target.name, location, notes)
         url, etag = server.create(target, *as_ical(event))
-    save_undo({"version": 1, "url": url, "etag": etag}, f"Delete {event.line()}")
+    save_undo(versioned({"url": url, "etag": etag}), f"Delete {event.line()}")
     return f"Added {event.line()}, {event.span.start.tzinfo} time."
 
 
@@ -117,8 +118,9 @@ def preview_event(
 def remove_event(state: dict[str, str]) -> str:
     from .caldav import account
 
+    event = opened(state)
     with account() as server:
-        server.delete(state["url"], state["etag"])
+        server.delete(event["url"], event["etag"])
     return "The event is deleted."
 
 

@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from builtin_skills._private_db import iso_day, one_line, page_of
+from builtin_skills._undo_states import opened, versioned
 from skillsyncd import File, Preview, ToolError, preview, save_undo, tool, undo
 
 from .ledger import ledger, select, usual_currency
@@ -51,7 +52,7 @@ def log_expense(
     expense = _expense(amount, category, description, currency, date)
     with ledger() as db:
         number = db.execute("INSERT INTO expenses VALUES (NULL, ?, ?, ?, ?, ?)", astuple(expense)).lastrowid
-    save_undo({"id": number}, f"Remove the expense of {expense}")
+    save_undo(versioned({"id": number}), f"Remove the expense of {expense}")
     return f"Logged expense {number}: {expense}"
 
 
@@ -65,7 +66,7 @@ def preview_expense(
 @undo(log_expense)
 def undo_expense(state: dict[str, int]) -> str:
     with ledger() as db:
-        if not db.execute("DELETE FROM expenses WHERE id = :id", state).rowcount:
+        if not db.execute("DELETE FROM expenses WHERE id = :id", opened(state)).rowcount:
             raise ToolError(f"Expense {state['id']} has already been removed.")
     return f"Removed expense {state['id']}."
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from builtin_skills._undo_states import versioned
 from skillsyncd import ToolError, save_undo
 
 from .connection import Link
@@ -41,7 +42,7 @@ def remember(before: list[Device], after: Mapping[str, Device]) -> None:
     if changed:
         devices = {device.id: {"before": _setting(device), "after": _setting(after[device.id])} for device in changed}
         summary = "; ".join(f"{device.name} back to {device.summary()}" for device in changed)
-        save_undo({"version": 1, "devices": devices}, f"Set {summary}")
+        save_undo(versioned({"devices": devices}), f"Set {summary}")
 
 
 async def restore(link: Link, house: House, saved: dict[str, Any]) -> str:

@@ -23,6 +23,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from builtin_skills._online.results import fitted
+from builtin_skills._undo_states import opened
 from skillsyncd import Preview, preview, setup_check, tool, trigger, undo
 
 if TYPE_CHECKING:
@@ -144,6 +145,7 @@ async def preview_control(
 async def restore_devices(state: dict[str, Any]) -> str:
     from .restoring import restore
 
+    state = opened(state)
     return await restore(_link(), await _house(), state)
 
 

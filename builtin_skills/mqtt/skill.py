@@ -29,6 +29,7 @@ from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
 
 from builtin_skills._online.results import ROOM, fitted, one_line
+from builtin_skills._undo_states import opened, versioned
 from skillsyncd import Preview, ToolError, preview, save_undo, setup_check, tool, trigger, undo
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def publish_message(topic: str, payload: str, retain: bool = False) -> str:
         before = broker.retained(topic) if retain else b""
         heard = broker.publish(topic, payload.encode(), retain)
     if retain:
-        state = {"version": 1, "topic": topic, "before": base64.b64encode(before).decode(), "after": payload}
+        state = versioned({"topic": topic, "before": base64.b64encode(before).decode(), "after": payload})
         save_undo(state, f"Publish the earlier retained message of {topic} again" if before else f"Clear {topic}")
     return f"Published to {topic}." + ("" if heard else " Nobody is subscribed to it.")
 
@@ -88,6 +89,7 @@ def preview_message(topic: str, payload: str, retain: bool = False) -> Preview:
 def restore_retained(state: dict[str, str]) -> str:
     from .broker import connected
 
+    state = opened(state)
     topic = state["topic"]
     with connected() as broker:
         if broker.retained(topic) != state["after"].encode():

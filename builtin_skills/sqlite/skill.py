@@ -7,6 +7,7 @@
 from typing import Any
 
 from builtin_skills._paths import resolve
+from builtin_skills._undo_states import opened
 from skillsyncd import Preview, ToolError, preview, tool, undo
 
 from .reading import read
@@ -60,4 +61,5 @@ def preview_sql(database: str, sql: str, params: Params = None) -> Preview:
 def undo_sql(state: dict[str, Any]) -> str:
     from .undoing import revert
 
+    state = opened(state)
     return revert(resolve(state["database"], write=True), state)

@@ -13,7 +13,6 @@ from .fingerprints import definitions, digest_of_database
 from .reader import BUSY_MS
 from .script import Effect
 
-FORMAT = 1
 _CHANGESET = "changeset"
 _COPY = "before.db"
 
@@ -24,7 +23,7 @@ def keep_changeset(db: apsw.Connection, effect: Effect) -> dict[str, Any] | None
     (undo_dir() / _CHANGESET).write_bytes(effect.changeset)
     tables = {f"table {change.name}" for change in apsw.Changeset.iter(effect.changeset)}
     schema = {table: effect.schema_after[table] for table in tables}
-    return {"format": FORMAT, "by": "rows", "schema": schema, "foreign_keys": db.pragma("foreign_keys")}
+    return {"by": "rows", "schema": schema, "foreign_keys": db.pragma("foreign_keys")}
 
 
 def keep_copy(path: Path) -> None:
@@ -40,7 +39,7 @@ def keep_copy(path: Path) -> None:
 
 
 def state_of_copy(db: apsw.Connection, created: bool) -> dict[str, Any]:
-    return {"format": FORMAT, "by": "copy", "digest": digest_of_database(db), "created": created}
+    return {"by": "copy", "digest": digest_of_database(db), "created": created}
 
 
 def revert(path: Path, state: dict[str, Any]) -> str:

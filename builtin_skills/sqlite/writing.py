@@ -8,6 +8,7 @@ from typing import Any
 import apsw
 
 from builtin_skills._tables import TABLE_SUFFIXES
+from builtin_skills._undo_states import versioned
 from skillsyncd import UNDO_LIMIT_BYTES, Preview, TargetChanged, ToolError, approved_preview, save_undo
 
 from .failures import FAILURES, LONGEST_VALUE, explained
@@ -47,7 +48,7 @@ def write(path: Path, sql: str, params: Params) -> dict[str, Any]:
             path.unlink()
     pin.release()
     if state:
-        save_undo(state | {"database": str(path)}, f"Reverse this in {path}: {account.summary}")
+        save_undo(versioned(state | {"database": str(path)}), f"Reverse this in {path}: {account.summary}")
     return {"done": account.summary, **effect.returned}
 
 

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Literal
 
 from builtin_skills._private_db import iso_day, one_line, page_of, private_db
+from builtin_skills._undo_states import opened, versioned
 from skillsyncd import Preview, ToolError, preview, save_undo, tool, undo
 
 # AUTOINCREMENT, so that an id which a model remembers never comes to mean another item.
@@ -33,7 +34,7 @@ def add_todo(text: str, due: str = "") -> str:
     item = _checked(text, due)
     with _todos() as db:
         number = db.execute("INSERT INTO todos (text, due) VALUES (?, ?)", item).lastrowid
-    save_undo({"id": number}, f"Remove the to-do: {item[0]}")
+    save_undo(versioned({"id": number}), f"Remove the to-do: {item[0]}")
     return f"Added to-do {number}: {_label(*item)}"
 
 
@@ -45,7 +46,7 @@ def preview_add(text: str, due: str = "") -> Preview:
 @undo(add_todo)
 def undo_add(state: dict[str, int]) -> str:
     with _todos() as db:
-        if not db.execute("DELETE FROM todos WHERE id = :id AND done IS NULL", state).rowcount:
+        if not db.execute("DELETE FROM todos WHERE id = :id AND done IS NULL", opened(state)).rowcount:
             raise ToolError(f"To-do {state['id']} has been completed or removed since: undo that first.")
     return f"Removed to-do {state['id']}."
 
@@ -79,7 +80,7 @@ def complete_todo(id: int) -> str:
     with _todos() as db:
         label = _open_item(db, id)
         db.execute("UPDATE todos SET done = ? WHERE id = ?", (str(datetime.date.today()), id))
-    save_undo({"id": id}, f"Reopen the to-do: {label}")
+    save_undo(versioned({"id": id}), f"Reopen the to-do: {label}")
     return f"Completed to-do {id}: {label}"
 
 
@@ -92,6 +93,6 @@ def preview_complete(id: int) -> Preview:
 @undo(complete_todo)
 def undo_complete(state: dict[str, int]) -> str:
     with _todos() as db:
-        if not db.execute("UPDATE todos SET done = NULL WHERE id = :id AND done NOT NULL", state).rowcount:
+        if not db.execute("UPDATE todos SET done = NULL WHERE id = :id AND done NOT NULL", opened(state)).rowcount:
             raise ToolError(f"To-do {state['id']} is no longer marked as done, so there is nothing to undo.")
     return f"Reopened to-do {state['id']}."

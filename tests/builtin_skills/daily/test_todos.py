@@ -30,6 +30,7 @@ def test_adding_and_completing_are_previewed_and_undone_in_reverse_order(host):
     assert preview_add("Call Bo", "2027-05-01").text == "Add the to-do: Call Bo (due 2027-05-01)"
     add_todo("Call Bo")
     added = host.undo_state
+    assert added == {"version": 1, "id": 1}
     assert preview_complete(1).text == "Mark as done: Call Bo"
     complete_todo(1)
     with pytest.raises(ToolError, match="undo that first"):
