@@ -1,7 +1,6 @@
 """The one careful writer. Modes are set through descriptors, as the sandbox may refuse to set them by path."""
 
 import errno
-import io
 import os
 import shutil
 import stat
@@ -11,17 +10,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from skillsyncd import ToolError
+from skillsyncd import ToolError, data_dir
 
 from .wording import shown
 
 
 def write(path: Path, content: BinaryIO) -> None:
-    """After a crash the file is the old one or the new one, unless it has several hard links."""
+    """After a crash the file is the old one or the new one. So its other hard links keep the old content."""
     exists = path.exists()
-    if exists and path.stat().st_nlink > 1:
-        _overwrite(path, content)
-        return
     with _draft_beside(path) as draft:
         _create(draft, content, like=path if exists else None)
         if exists:
@@ -43,7 +39,7 @@ def move(source: Path, destination: Path) -> None:
             copy(source, draft)
             _rename_to_new_name(draft, destination)
         _sync_folder(destination.parent)
-        remove(source)
+        discard(source)
     else:
         _sync_folder(destination.parent)
 
@@ -70,11 +66,20 @@ def copy(source: Path, destination: Path) -> None:
         raise ToolError(f"{shown(source)} is a device, pipe or socket, which cannot be copied. Nothing was changed.")
 
 
-def remove(path: Path) -> None:
-    if stat.S_ISDIR(path.lstat().st_mode):
-        shutil.rmtree(path)
-    else:
-        path.unlink()
+def discard(path: Path) -> None:
+    """After a crash a folder is whole or gone."""
+    _require_removable(path)
+    with _draft_beside(path) as draft:
+        os.rename(path, draft)
+
+
+def clear_drafts() -> None:
+    """Those that a kill left. Call it only in a write: those run one at a time, so no draft is in use."""
+    for note in _draft_notes().iterdir():
+        # The note of a folder that is no longer granted stays, for when it is again.
+        with suppress(OSError):
+            _remove(Path(os.fsdecode(note.read_bytes()), note.name))
+            note.unlink()
 
 
 @contextmanager
@@ -97,21 +102,38 @@ def remove_if_empty(folders: list[str]) -> None:
 
 
 def _require_removable(source: Path) -> None:
-    """Found out first, so that a move cannot stop with half of its source removed."""
+    """Found out first, so that a removal cannot stop half-way."""
     inner = [] if source.is_symlink() else [folder for folder, _, _ in os.walk(source)]
     for folder in (str(source.parent), *inner):
         if not os.access(folder, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), folder)
 
 
+def _remove(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        if stat.S_ISDIR(path.lstat().st_mode):
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def _draft_notes() -> Path:
+    """A file for each draft, under the draft's name, that says which folder it is in."""
+    notes = data_dir() / "drafts"
+    notes.mkdir(exist_ok=True)
+    return notes
+
+
 @contextmanager
 def _draft_beside(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".skillsyncd-{os.urandom(6).hex()}.tmp")
+    note = _draft_notes() / draft.name
+    note.write_bytes(os.fsencode(path.parent))
     try:
         yield draft
     finally:
-        with suppress(FileNotFoundError):
-            remove(draft)
+        _remove(draft)
+        note.unlink()
 
 
 @contextmanager
@@ -124,7 +146,7 @@ def _descriptor(path: Path) -> Iterator[int]:
 
 
 def _create(path: Path, content: BinaryIO, like: Path | None, keep_times: bool = False) -> None:
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if like else 0o666), "wb") as file:
+    with _new_file(path, 0o600 if like else 0o666) as file:
         shutil.copyfileobj(content, file)
         file.flush()
         if like:
@@ -132,6 +154,20 @@ def _create(path: Path, content: BinaryIO, like: Path | None, keep_times: bool =
         os.fsync(file.fileno())
     if sys.platform == "win32" and like and keep_times:
         shutil.copystat(like, path)
+
+
+@contextmanager
+def _new_file(path: Path, mode: int) -> Iterator[BinaryIO]:
+    """Where the disk can do that, the file gets its name only once it is whole, so a kill leaves nothing."""
+    nameless = None
+    if sys.platform == "linux":
+        with suppress(OSError):
+            nameless = os.open(path.parent, os.O_WRONLY | os.O_TMPFILE, mode)
+    with open(nameless or os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        yield file
+        if nameless:
+            # Python follows the link in /proc only if it is given a folder's descriptor, which goes unused.
+            os.link(f"/proc/self/fd/{nameless}", path, src_dir_fd=nameless)
 
 
 def _inherit(descriptor: int, original: Path, keep_times: bool) -> None:
@@ -156,26 +192,6 @@ def _inherit(descriptor: int, original: Path, keep_times: bool) -> None:
             raise
     if keep_times:
         os.utime(descriptor, ns=(status.st_atime_ns, status.st_mtime_ns))
-
-
-def _overwrite(path: Path, content: BinaryIO) -> None:
-    """In place, as a new file would part this name from the file's other names."""
-    size = content.seek(0, io.SEEK_END)
-    with open(path, "r+b") as file:
-        # The part that needs new space goes first, so that a full disk leaves the old content whole.
-        old_size = file.seek(0, io.SEEK_END)
-        content.seek(old_size)
-        try:
-            shutil.copyfileobj(content, file)
-            file.flush()
-        except OSError:
-            os.ftruncate(file.fileno(), old_size)
-            raise
-        content.seek(0)
-        file.seek(0)
-        shutil.copyfileobj(content, file)
-        file.truncate(size)
-        os.fsync(file.fileno())
 
 
 def _rename_to_new_name(source: Path, destination: Path) -> None:

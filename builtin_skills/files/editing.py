@@ -2,9 +2,10 @@
 
 import itertools
 import re
-import unicodedata
 
 from skillsyncd import ToolError
+
+from .filters import normal_forms
 
 _BOM = "\ufeff"
 _LINE_END = re.compile(r"\r\n|\r(?!\n)|(?<!\r)\n")
@@ -56,7 +57,7 @@ def _usual_ending(text: str) -> str:
 
 def _find(text: str, old: str) -> tuple[re.Pattern[str], re.Match[str]]:
     """A model sees every line ending as a line feed, and cannot tell the two normal forms apart."""
-    for spelling in dict.fromkeys([old, unicodedata.normalize("NFC", old), unicodedata.normalize("NFD", old)]):
+    for spelling in normal_forms(old):
         lines = [spelling] if "\r" in spelling else spelling.split("\n")
         pattern = re.compile(f"(?:{_LINE_END.pattern})".join(map(re.escape, lines)))
         if match := pattern.search(text):

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from skillsyncd import ToolError, data_dir, granted, log, progress
+from skillsyncd import ToolError, log, progress
 
 from . import documents
+from .index_folder import index_folder
 from .reading import open_text
 from .terms import indexed
 from .walking import walk
@@ -34,8 +35,8 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @contextmanager
 def opened() -> Iterator[sqlite3.Connection]:
-    file = data_dir() / _FILE
     with _ONE_AT_A_TIME:
+        file = index_folder() / _FILE
         try:
             with closing(sqlite3.connect(file, timeout=20)) as database:
                 database.executescript(_LAYOUT)
@@ -66,7 +67,7 @@ def refresh(database: sqlite3.Connection, roots: list[Path], deadline: float) ->
     return len(waiting) - done
 
 
-def prefixes(roots: list[Path] | tuple[Path, ...]) -> tuple[bytes, ...]:
+def prefixes(roots: list[Path]) -> tuple[bytes, ...]:
     """A path with a slash added starts with one of these if it is one of `roots`, or under one."""
     return tuple(os.fsencode(os.path.join(root, "")) for root in roots)
 
@@ -88,21 +89,15 @@ def _documents(roots: list[Path]) -> Iterator[tuple[bytes, str]]:
 
 
 def _forget_stale(database: sqlite3.Connection, roots: list[Path], on_disk: dict[bytes, str]) -> None:
-    allowed, searched = prefixes(granted().read), prefixes(roots)
-    revoked, stale = [], []
-    for number, path, stamp in database.execute("SELECT id, path, stamp FROM files"):
-        if on_disk.get(path) == stamp:
-            continue
-        if not (path + b"/").startswith(allowed):
-            revoked.append((number,))
-        elif (path + b"/").startswith(searched):
-            stale.append((number,))
+    searched = prefixes(roots)
+    stale = [
+        (number,)
+        for number, path, stamp in database.execute("SELECT id, path, stamp FROM files")
+        if on_disk.get(path) != stamp and (path + b"/").startswith(searched)
+    ]
     with database:
-        database.executemany("DELETE FROM files WHERE id = ?", revoked + stale)
-        database.executemany("DELETE FROM texts WHERE rowid = ?", revoked + stale)
-        if revoked:
-            # FTS5 keeps a deleted document's words until its segments are merged.
-            database.execute("INSERT INTO texts (texts) VALUES ('optimize')")
+        database.executemany("DELETE FROM files WHERE id = ?", stale)
+        database.executemany("DELETE FROM texts WHERE rowid = ?", stale)
 
 
 def _add(database: sqlite3.Connection, path: Path, stamp: str) -> None:

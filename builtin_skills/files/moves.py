@@ -11,7 +11,7 @@ from skillsyncd import UNDO_LIMIT_BYTES, Preview, ToolError
 
 from . import disk
 from .risky import RUNS_CODE, has_risky_name, runs_code
-from .undoing import Receipt, place_to_keep, require_as_approved
+from .undoing import Receipt, begin_change, place_to_keep
 from .walking import walk
 from .wording import counted, explaining, shown, size_in_words
 
@@ -41,7 +41,7 @@ class Move:
 
     @explaining("move it")
     def apply(self) -> str:
-        require_as_approved(self.preview)
+        begin_change(self.preview)
         with disk.folders_for(self.destination) as made:
             disk.move(self.source, self.destination)
         receipt = Receipt("moved", str(self.destination), origin=str(self.source), made_folders=made)
@@ -56,9 +56,9 @@ class Deletion:
 
     @explaining("delete it")
     def apply(self) -> str:
-        require_as_approved(self.preview)
+        begin_change(self.preview)
         if not self.preview.undoable:
-            disk.remove(self.path)
+            disk.discard(self.path)
             return f"Deleted {shown(self.path)} for good."
         kept = place_to_keep()
         disk.move(self.path, kept)

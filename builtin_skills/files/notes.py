@@ -30,11 +30,11 @@ def search(query: str, spelling: str, limit: int) -> str:
     if not terms:
         raise ToolError("query has no words: give some, or use search_files for symbols.", code="invalid_arguments")
     roots = [resolve(spelling)] if spelling else list(dict.fromkeys(granted().read))
+    if not roots:
+        raise ToolError("No folder is allowed yet: give a path such as ~/Documents, and the user is asked.")
     deadline = time.monotonic() + INDEXING_SECONDS
     with index.opened() as database:
         waiting = index.refresh(database, roots, deadline)
-        if not roots:
-            raise ToolError("No folder is allowed yet: give a path such as ~/Documents, and the user is asked.")
         within = index.prefixes(roots)
         lines = _results(database, " AND ".join(terms), within, limit)
         if not lines and len(terms) > 1 and (lines := _results(database, " OR ".join(terms), within, limit)):

@@ -12,18 +12,18 @@ from skillsyncd import Image, ToolError
 
 from . import documents
 from .pages import TAIL_CHARACTERS, Range, page
+from .stored_text import NAME_THE_ENCODING, codec_of
 from .wording import explaining, shown, size_in_words
 
 _CHUNK = 1 << 16
 _UNDECODED = "\ufffd"
-_NAME_THE_ENCODING = "give its encoding, such as cp1252, gb18030 or utf-16"
 
 
 @explaining("read the file")
 def read(spelling: str, wanted: Range, part: str, raw: bool, encoding: str) -> str | list[str | Image]:
     path = resolve(spelling)
     require_regular_file(path)
-    encoding = _codec(encoding)
+    encoding = "utf-8-sig" if (codec := codec_of(encoding)) == "utf-8" else codec
     suffix = "" if raw else path.suffix.lower()
     if suffix in documents.PICTURES:
         from .pictures import read_picture
@@ -53,13 +53,6 @@ def open_text(path: Path, encoding: str = "utf-8-sig") -> io.TextIOWrapper:
     return open(path, encoding=encoding, errors="replace")
 
 
-def _codec(encoding: str) -> str:
-    try:
-        return "utf-8-sig" if "é".encode(encoding, "replace") == "é".encode() else encoding
-    except (LookupError, ValueError):
-        raise ToolError(f"{encoding!r} is not an encoding: {_NAME_THE_ENCODING}.", code="invalid_arguments") from None
-
-
 def _read_text(path: Path, wanted: Range, encoding: str) -> str:
     size = path.stat().st_size
     with open_text(path, encoding) as file:
@@ -71,14 +64,14 @@ def _read_text(path: Path, wanted: Range, encoding: str) -> str:
         if "\0" in opening and _UNDECODED in opening:
             raise ToolError(
                 f"{shown(path)} ({size_in_words(size)}) is not {encoding} text, nor a picture, PDF, .docx or "
-                f"spreadsheet. If it is text, {_NAME_THE_ENCODING}; if not, export it as PDF."
+                f"spreadsheet. If it is text, {NAME_THE_ENCODING}; if not, export it as PDF."
             )
         if wanted.start < 0 and size > TAIL_CHARACTERS + _CHUNK:
             text = page([_ending(path, file.encoding)], wanted, from_the_top=False)
         else:
             text = page(_chunks(opening, file), wanted)
     if _UNDECODED in text:
-        text += f"\n[{_UNDECODED} may stand for bytes that are not {encoding}: {_NAME_THE_ENCODING}.]"
+        text += f"\n[{_UNDECODED} may stand for bytes that are not {encoding}: {NAME_THE_ENCODING}.]"
     return text
 
 

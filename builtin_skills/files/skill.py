@@ -4,7 +4,13 @@
 
 from typing import Any
 
+from builtin_skills._undo_states import opened
 from skillsyncd import Image, Preview, preview, tool, undo
+
+from .index_folder import erase_if_revoked
+
+# The daemon loads the skill anew when it loses a folder.
+erase_if_revoked()
 
 
 @tool(read_only=True)
@@ -74,19 +80,19 @@ def search_notes(query: str, path: str = "", limit: int = 10) -> str:
 
 
 @tool
-def write_file(path: str, content: str, append: bool = False) -> str:
+def write_file(path: str, content: str, append: bool = False, encoding: str = "utf-8") -> str:
     """Create, replace or append lines to a text file, making folders as needed. Undoable."""
     from .changes import plan_write
 
-    return plan_write(path, content, append).apply()
+    return plan_write(path, content, append, encoding).apply()
 
 
 @tool
-def edit_file(path: str, old: str, new: str, replace_all: bool = False) -> str:
+def edit_file(path: str, old: str, new: str, replace_all: bool = False, encoding: str = "utf-8") -> str:
     """Replace exact text, which must occur once unless replace_all. Undoable."""
     from .changes import plan_edit
 
-    return plan_edit(path, old, new, replace_all).apply()
+    return plan_edit(path, old, new, replace_all, encoding).apply()
 
 
 @tool
@@ -106,17 +112,17 @@ def delete_file(path: str) -> str:
 
 
 @preview(write_file)
-def preview_write(path: str, content: str, append: bool = False) -> Preview:
+def preview_write(path: str, content: str, append: bool = False, encoding: str = "utf-8") -> Preview:
     from .changes import plan_write
 
-    return plan_write(path, content, append).preview
+    return plan_write(path, content, append, encoding).preview
 
 
 @preview(edit_file)
-def preview_edit(path: str, old: str, new: str, replace_all: bool = False) -> Preview:
+def preview_edit(path: str, old: str, new: str, replace_all: bool = False, encoding: str = "utf-8") -> Preview:
     from .changes import plan_edit
 
-    return plan_edit(path, old, new, replace_all).preview
+    return plan_edit(path, old, new, replace_all, encoding).preview
 
 
 @preview(move_file)
@@ -140,4 +146,4 @@ def preview_delete(path: str) -> Preview:
 def undo_change(state: dict[str, Any]) -> str:
     from .undoing import Receipt
 
-    return Receipt(**state).undo()
+    return Receipt(**opened(state)).undo()

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from builtin_skills._undo_states import versioned
 from skillsyncd import Preview, TargetChanged, ToolError, approved_preview, request_access, save_undo, undo_dir
 
 from . import disk
@@ -21,10 +22,12 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def require_as_approved(now: Preview) -> None:
+def begin_change(now: Preview) -> None:
+    """Raises unless the target is as it was approved."""
     approved = approved_preview()
     if approved is not None and approved.state != now.state:
         raise TargetChanged
+    disk.clear_drafts()
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,9 @@ class Receipt:
     kept: str = ""
     """The name in the undo folder of what was replaced or deleted."""
     made_folders: list[str] = field(default_factory=list)
-    version: int = 1
 
     def save(self, summary: str) -> None:
-        save_undo(asdict(self), summary)
+        save_undo(versioned(asdict(self)), summary)
 
     @explaining("undo the change")
     def undo(self) -> str:

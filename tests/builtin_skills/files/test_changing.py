@@ -1,6 +1,8 @@
 import errno
+import itertools
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -30,7 +32,7 @@ def disks(request, monkeypatch):
 
     def refusing(real, code, within_a_folder):
         def call(source, destination, **options):
-            if within_a_folder or os.path.dirname(source) != os.path.dirname(destination):
+            if within_a_folder or os.path.dirname(source) not in (os.path.dirname(destination), "/proc/self/fd"):
                 raise OSError(code, os.strerror(code))
             return real(source, destination, **options)
 
@@ -41,6 +43,7 @@ def disks(request, monkeypatch):
         monkeypatch.setattr(os, "rename", refusing(os.rename, errno.EXDEV, False))
     elif request.param == "no hard links":
         monkeypatch.setattr(os, "link", refusing(os.link, errno.EPERM, True))
+        monkeypatch.setattr(os, "O_TMPFILE", os.O_DIRECTORY, raising=False)  # which refuses to be opened for writing
 
 
 @pytest.mark.parametrize(
@@ -73,8 +76,8 @@ def test_an_edit_changes_only_what_it_names(put, before, old, new, after):
         (b"x", "y", "z", "not in the file"),
         (b"x\nbuy\xc2\xa0milk", "buy milk", "z", r"line 2 has 'buy\\xa0milk'"),
         (b"x", "", "z", "old is empty"),
-        (b"caf\xe9 x", "x", "é", "not UTF-8"),
-        ("x".encode("utf-16"), "x", "yz", "not UTF-8"),
+        (b"caf\xe9 x", "x", "é", "give its encoding"),
+        ("x".encode("utf-16"), "x", "yz", "give its encoding"),
     ],
 )
 def test_an_edit_that_could_go_wrong_is_refused(put, before, old, new, message):
@@ -82,6 +85,38 @@ def test_an_edit_that_could_go_wrong_is_refused(put, before, old, new, message):
     with pytest.raises(ToolError, match=message):
         edit_file("a.txt", old, new)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("bom", "stored_as", "named"),
+    [
+        ("\ufeff", "utf-16-le", "utf-16"),
+        ("\ufeff", "utf-16-be", "UTF16"),
+        ("", "utf-16-le", "utf-16-le"),
+        ("", "cp1252", "windows-1252"),
+        ("", "utf-8", "utf-8-sig"),
+    ],
+)
+def test_a_file_is_changed_in_the_encoding_that_it_is_read_with(put, bom, stored_as, named):
+    path = put("a.txt", f"{bom}café\r\ntea\r\n".encode(stored_as))
+    assert skill.read_file("a.txt", encoding=named) == "café\ntea\n"
+    assert skill.preview_edit("a.txt", "café", "crème", encoding=named).text.endswith("-café\n+crème\n tea")
+    edit_file("a.txt", "café", "crème", encoding=named)
+    write_file("a.txt", "thé\n", append=True, encoding=named)
+    assert path.read_bytes() == f"{bom}crème\r\ntea\r\nthé\r\n".encode(stored_as)
+    write_file("a.txt", "é\n", encoding=named)
+    assert path.read_bytes() == f"{bom}é\r\n".encode(stored_as)
+
+
+@pytest.mark.parametrize(
+    ("new", "encoding", "message"),
+    [("漢", "cp1252", "cp1252 has no '漢'"), ("b", "utf-16", "is not utf-16 text"), ("b", "hex", "not an encoding")],
+)
+def test_an_encoding_that_does_not_fit_changes_nothing(put, new, encoding, message):
+    path = put("a.txt", "tea\n")
+    with pytest.raises(ToolError, match=message):
+        write_file("a.txt", new, append=True, encoding=encoding)
+    assert path.read_bytes() == b"tea\n"
 
 
 def test_replace_all_counts_the_places(put):
@@ -114,13 +149,18 @@ def test_the_mode_survives(put, mode):
     assert path.stat().st_mode & 0o777 == mode
 
 
-@pytest.mark.parametrize("link", [os.symlink, os.link])
-@pytest.mark.parametrize("content", ["1", "longer than before"])
-def test_a_link_stays_and_its_target_changes(put, folder, link, content):
+def test_a_link_stays_and_its_target_changes(put, folder):
     real = put("real.json", "before")
-    link(real, folder / "link.json")
-    write_file("link.json", content)
-    assert real.read_text() == content and real.samefile(folder / "link.json")
+    (folder / "link.json").symlink_to(real)
+    write_file("link.json", "after")
+    assert real.read_text() == "after" and (folder / "link.json").is_symlink()
+
+
+def test_other_hard_links_keep_the_old_content_and_the_user_is_told(put, folder):
+    os.link(backup := put("backup.txt", "before"), folder / "a.txt")
+    assert "stays under its 1 other hard link." in skill.preview_write("a.txt", "after").text
+    assert "stays under its 1 other hard link." in write_file("a.txt", "after")
+    assert (backup.read_text(), (folder / "a.txt").read_text()) == ("before", "after")
 
 
 def test_a_read_only_file_or_a_document_is_not_written_over(put):
@@ -131,9 +171,67 @@ def test_a_read_only_file_or_a_document_is_not_written_over(put):
         write_file("a.docx", "b")
 
 
-@pytest.mark.parametrize("name", ["a.txt", "new.txt"])
-def test_a_crash_in_the_middle_of_a_write_leaves_no_half_file(put, folder, name):
+KILLED_AT_A_STEP = """
+import errno, itertools, os, pathlib, sys
+from skillsyncd.authoring.host import Host, hosted_by
+from builtin_skills.files import skill
+
+private, last_step, disks, tool, *arguments = sys.argv[1:]
+steps = itertools.count(1)
+
+def step(name, real):
+    def call(*given, **options):
+        if next(steps) == int(last_step):
+            os._exit(9)
+        if disks == "two" and name in ("link", "rename") and "/undo/" in str(given[1]) and private not in str(given[0]):
+            if not str(given[0]).startswith("/proc/"):
+                raise OSError(errno.EXDEV, "another disk")
+        return real(*given, **options)
+    return call
+
+for name in "fsync", "link", "rename", "replace", "unlink", "rmdir":
+    setattr(os, name, step(name, getattr(os, name)))
+with hosted_by(Host(folder=pathlib.Path(private))):
+    getattr(skill, tool)(*arguments)
+"""
+
+
+@pytest.mark.parametrize(
+    ("disks", "tool", "arguments"),
+    [
+        ("one", "write_file", ["box/a.txt", "new"]),
+        ("one", "write_file", ["box/linked.txt", "new"]),
+        ("one", "write_file", ["box/new.txt", "new"]),
+        ("two", "delete_file", ["box"]),
+    ],
+)
+def test_a_kill_at_any_step_leaves_the_old_or_the_new_and_no_draft_past_the_next_write(
+    put, host, folder, disks, tool, arguments
+):
+    seen = []
+    for step in itertools.count(1):
+        shutil.rmtree(folder / "box", ignore_errors=True)
+        put("box/a.txt", "old")
+        os.link(put("box/b.txt", "old"), folder / "box/linked.txt")
+        before = snapshot(folder)
+        words = [host.data_dir().parent, str(step), disks, tool, folder / arguments[0], *arguments[1:]]
+        status = subprocess.run([sys.executable, "-B", "-c", KILLED_AT_A_STEP, *words]).returncode
+        write_file("next.txt", "")
+        (folder / "next.txt").unlink()
+        seen.append(snapshot(folder))
+        if status != 9:
+            break
+    assert status == 0 and seen[0] == before != seen[-1]
+    assert all(state in (before, seen[-1]) for state in seen)
+    assert list((host.data_dir() / "drafts").iterdir()) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
+@pytest.mark.parametrize("name", ["a.txt", "linked.txt", "new.txt"])
+def test_a_kill_while_the_content_is_written_leaves_no_trace(put, folder, name):
     put("a.txt", "old")
+    os.link(put("b.txt", "old"), folder / "linked.txt")
+    before = snapshot(folder)
     dying = (
         "import resource, signal, sys; from builtin_skills.files.skill import write_file;"
         "signal.signal(signal.SIGXFSZ, signal.SIG_DFL); resource.setrlimit(resource.RLIMIT_CORE, (0, 0));"
@@ -141,7 +239,7 @@ def test_a_crash_in_the_middle_of_a_write_leaves_no_half_file(put, folder, name)
     )
     process = subprocess.run([sys.executable, "-B", "-c", dying, folder / name], env={"TMPDIR": str(folder.parent)})
     assert process.returncode == -signal.SIGXFSZ
-    assert {path.name: path.read_text() for path in folder.glob("*.txt")} == {"a.txt": "old"}
+    assert snapshot(folder) == before
 
 
 def test_a_full_disk_changes_nothing(host, folder, monkeypatch):

@@ -153,7 +153,7 @@ def test_a_revoked_folder_leaves_no_word_in_the_index(put, host, folder, names):
     assert names(search_notes("shared", path="work")) == ["work/a.md"]
     host.granted = Granted((folder / "work",))
     assert names(search_notes("shared")) == ["work/a.md"]
-    assert [b"xylophon" in file.read_bytes() for file in host.data_dir().iterdir()] == [False]
+    assert [b"xylophon" in file.read_bytes() for file in host.data_dir().rglob("*.db*")] == [False]
 
 
 def test_indexing_that_runs_out_of_time_says_so_and_goes_on(put, names, monkeypatch):
@@ -167,7 +167,7 @@ def test_indexing_that_runs_out_of_time_says_so_and_goes_on(put, names, monkeypa
 def test_a_damaged_index_is_built_again(put, host, names):
     put("a.md", "word")
     search_notes("word")
-    next(host.data_dir().iterdir()).write_bytes(b"junk" * 1000)
+    next(host.data_dir().rglob("*.db")).write_bytes(b"junk" * 1000)
     with pytest.raises(ToolError, match="search again"):
         search_notes("word")
     assert names(search_notes("word")) == ["a.md"]
