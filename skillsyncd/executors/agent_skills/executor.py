@@ -4,9 +4,7 @@ import base64
 import difflib
 import posixpath
 from collections.abc import Awaitable
-from pathlib import PurePosixPath
 
-from skillsyncd.executors.agent_skills.scripts import INTERPRETERS
 from skillsyncd.executors.commands.executor import CommandExecutor
 from skillsyncd.executors.interface import Deployment, Observer
 from skillsyncd.executors.workers.executor import PythonWorkers
@@ -57,9 +55,8 @@ class AgentSkillExecutor(CommandExecutor):
             return self._read(invocation)
         return super().run(invocation, timeout, observer, write=write)
 
-    def _programs(self) -> list[str]:
-        endings = {PurePosixPath(each).suffix for each in self._guide.scripts} & INTERPRETERS.keys()
-        return [*super()._programs(), *(INTERPRETERS[each] for each in sorted(endings))]
+    def _scripts(self) -> list[str]:
+        return [*super()._scripts(), *self._guide.scripts]
 
     async def _read(self, invocation: Invocation) -> Outcome:
         if invocation.action == "preview":

@@ -1,5 +1,8 @@
 """Command skills. One sandboxed worker starts the skill's programs, so they have its limits and end with it."""
 
+from pathlib import Path
+
+from skillsyncd.executors.agent_skills.scripts import INTERPRETERS
 from skillsyncd.executors.commands.programs import find_program, installed_code, search_path
 from skillsyncd.executors.interface import Deployment
 from skillsyncd.executors.workers.executor import PythonWorkers, WorkerExecutor
@@ -14,6 +17,7 @@ class CommandExecutor(WorkerExecutor):
         super().__init__(parts, deployment, {})
         self._options = Options.of(deployment.manifest.options)
         self._locations = locations
+        self._commands = [words(tool.command)[0] for tool in self._options.tools.values()]
 
     async def describe(self) -> Description:
         tools, left_out = [], []
@@ -27,8 +31,16 @@ class CommandExecutor(WorkerExecutor):
                 left_out.append(f"{name} is left out: the program {program} is not installed")
         return Description(self._options.description, tuple(tools), left_out=tuple(left_out))
 
+    def _scripts(self) -> list[str]:
+        folder = self._deployment.entry.parent
+        return [each for each in self._commands if not Path(each).is_absolute() and (folder / each).is_file()]
+
     def _programs(self) -> list[str]:
-        return [words(tool.command)[0] for tool in self._options.tools.values()]
+        """A script of the skill's own stands for what runs it."""
+        scripts = self._scripts()
+        endings = {Path(each).suffix for each in scripts} & INTERPRETERS.keys()
+        interpreters = [INTERPRETERS[each] for each in sorted(endings)]
+        return [*(each for each in self._commands if each not in scripts), *interpreters]
 
     def _launch(self) -> Launch:
         programs = [found for each in self._programs() if (found := find_program(each))]

@@ -132,3 +132,31 @@ def test_a_skill_of_one_command_needs_no_table_and_is_named_after_its_folder(sha
     folder_skill(shared_installation, "parrot", {"skill.toml": manifest})
     assert client.call("parrot", n=1).json == {"n": 1}
     assert client.call("parrot", n="one").code == "invalid_arguments"
+
+
+def test_a_call_ends_with_its_command_and_a_child_in_the_background_lives_on(shared_installation, client):
+    script = 'cd "$SKILL_DATA"; (until [ -e go ]; do sleep 0.1; done; echo late; touch done) & seq 100000'
+    shell(shared_installation, "forks", script, "timeout = 15")
+    assert client.call("forks").text.startswith("1\n2\n")
+    (shared_installation.home / "data" / "forks" / "go").touch()
+    until((shared_installation.home / "data" / "forks" / "done").exists)
+
+
+def test_endless_output_through_a_pipeline_leaves_no_process(shared_installation, client):
+    shell(shared_installation, "piped", """sh -c 'echo $$ > "$SKILL_DATA/pid"; exec yes' | cat""")
+    assert "more than 16 MB" in client.call("piped").text
+    until(lambda: not is_alive(int((shared_installation.home / "data" / "piped" / "pid").read_text())))
+
+
+def test_a_command_need_not_read_its_arguments(shared_installation, client):
+    shell(shared_installation, "deaf", "echo done", "schema.properties.text.type = 'string'")
+    assert client.call("deaf", text="x" * 1_000_000).text == "done"
+
+
+def test_a_script_named_as_the_command_finds_an_interpreter_outside_the_system_s_folders(installation, tmp_path):
+    (ruby := tmp_path / "ruby").write_text('#!/bin/sh\necho "$0"')
+    ruby.chmod(0o755)
+    installation.env["PATH"] = f"{tmp_path}:{installation.env['PATH']}"
+    installation.configure(f'[skills.own]\nread = ["{ruby}"]')
+    folder_skill(installation, "own", {"skill.toml": one_tool("own", "'own.rb'"), "own.rb": "puts 'ruby'"})
+    assert installation.client().call("own").text in (str(ruby), "ruby")  # the second, if the system has one
