@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
-from urllib.parse import unquote, urljoin
+from urllib.parse import urljoin
 
 import msgspec
+
+from skillsyncd.executors.openapi.pointers import pointed_at
 
 Json = dict[str, Any]
 SIZE_LIMIT = 48 * 1024 * 1024
@@ -78,11 +80,7 @@ class Document:
         for _ in range(_LINK_LIMIT):
             if not isinstance(reference := found.get("$ref"), str):
                 return found
-            start, *steps = reference.split("/")
-            target: Any = self.root if start == "#" else None
-            for step in steps:
-                among = {str(at): each for at, each in enumerate(target)} if isinstance(target, list) else target
-                target = mapping(among).get(unquote(step).replace("~1", "/").replace("~0", "~"))
+            target = pointed_at(self.root, reference)
             found = {**mapping(target), **{key: each for key, each in found.items() if key != "$ref"}}
         return {}
 

@@ -3,13 +3,11 @@
 import asyncio
 import base64
 import socket
-import ssl
 from collections import Counter
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
 import httpx2
-import truststore
 
 from skillsyncd.authoring import File, Image, ToolError, secret
 from skillsyncd.executors.openapi.document import BadDocument, Document
@@ -56,7 +54,6 @@ class WebApi:
         self._client = httpx2.AsyncClient(
             headers={"User-Agent": f"skillsyncd/{__version__}", "Accept": "application/json, */*;q=0.8"},
             timeout=httpx2.Timeout(None, connect=15),
-            verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             trust_env=False,
         )
 
@@ -84,7 +81,7 @@ class WebApi:
         request, write = await asyncio.to_thread(self._signed, plan), not target.spec.read_only
         host = request.url.host
         try:
-            for _ in range(_REDIRECT_LIMIT):
+            for _ in range(1 + _REDIRECT_LIMIT):
                 response = await self._client.send(request, stream=True)
                 content = await _read(response)
                 moved = response.next_request

@@ -139,3 +139,9 @@ def test_the_key_goes_from_the_keyring_to_where_the_document_says(keyring_instal
     assert key not in (keyring_installation.skills / "k" / "skill.toml").read_text()
     client.call("b_get_issue", id="1")
     assert api.requests[-1]["headers"]["Authorization"] == f"Basic {base64.b64encode(f'me:{key}'.encode()).decode()}"
+
+
+def test_five_redirects_are_followed_and_no_more(client, api):
+    api.special |= {f"/api/issues/hop{n}": (301, {"Location": f"/api/issues/hop{n - 1}"}) for n in range(1, 7)}
+    assert client.call("t_get_issue", id="hop5").json["path"] == "/api/issues/hop0"
+    assert client.call("t_get_issue", id="hop6").code == "tool_error"
