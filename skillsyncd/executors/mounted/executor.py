@@ -10,10 +10,12 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from skillsyncd.executors.commands.programs import find_program, installed_code, search_path
+from skillsyncd.executors.commands.variables import variables
 from skillsyncd.executors.interface import Deployment, Observer
 from skillsyncd.executors.mounted.greeting import NoHandshake
 from skillsyncd.executors.mounted.offers import Listing, Offers
 from skillsyncd.executors.mounted.packages import NodePackages, install, node_program, package_of
+from skillsyncd.executors.mounted.routes import Routes
 from skillsyncd.executors.mounted.server import Server
 from skillsyncd.executors.mounted.wire import Json
 from skillsyncd.executors.workers.executor import PythonWorkers, WorkerExecutor
@@ -21,7 +23,7 @@ from skillsyncd.executors.workers.launcher import Launch
 from skillsyncd.records.description import Description, LoadError, Problem
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.outcome import Invocation, Outcome, Plan
-from skillsyncd.records.sources import DATA_VARIABLE, PLACEHOLDER, Options, filled, words
+from skillsyncd.records.sources import DATA_VARIABLE, Options, filled, words
 from skillsyncd.store.locations import Locations
 from skillsyncd.store.secrets import Secrets
 
@@ -63,7 +65,7 @@ class MountExecutor(WorkerExecutor):
             message = str(failure) if not waits else advice if self._table.url else f"{advice} {failure}"
             raise LoadError(Problem(message, str(deployment.entry))) from None
         assert isinstance(server, Server)
-        description = server.offers.description(self._options.description)
+        description = server.routes.offers.description(self._options.description)
         if not (description.tools or description.resources or description.prompts or description.left_out):
             raise LoadError(Problem("the server offers no tools, resources or prompts", str(self._deployment.entry)))
         return description
@@ -92,7 +94,7 @@ class MountExecutor(WorkerExecutor):
         """After the user has accepted something."""
         offers.save(self._mounts.locations)
         if isinstance(self._current, Server):
-            self._current.serve(offers)
+            self._current.routes = Routes(offers)
         self._mounts.revise((self._deployment, offers.description(self._options.description)))
 
     def listed(self, listing: Listing) -> Offers:
@@ -119,7 +121,7 @@ class MountExecutor(WorkerExecutor):
         """MCP has no previews, so the user sees the arguments. They are not asked about a tool that is held."""
         server = self._current
         try:
-            live = server.offers if isinstance(server, Server) and server.accepting else None
+            live = server.routes.offers if isinstance(server, Server) and server.accepting else None
             offers = live or Offers.load(self._mounts.locations, self._deployment.name)
         except Failure as failure:
             return Outcome.of(failure)
@@ -173,7 +175,7 @@ class MountExecutor(WorkerExecutor):
         return Launch(runtime="skillsyncd.executors.mounted.relay", options=options)
 
     async def _local(self, secrets: dict[str, str]) -> Launch:
-        deployment, locations, env = self._deployment, self._mounts.locations, self._options.env
+        deployment, locations = self._deployment, self._mounts.locations
         data, folder = str(locations.data / deployment.name), deployment.entry.parent
         command = [each.replace(f"${{{DATA_VARIABLE}}}", data) for each in words(self._table.command)]
         command = [os.path.expanduser(each) if each.partition("/")[0] == "~" else each for each in command]
@@ -192,14 +194,12 @@ class MountExecutor(WorkerExecutor):
             command[0], programs = program, [program]
             if deployment.manifest.dependencies:
                 launch.packages = await self._parts.dependencies.install(deployment.manifest.dependencies)
-        named = {name for each in env.values() for name in PLACEHOLDER.findall(each)}
         launch.command, launch.also_read = command, installed_code([*programs, *command], locations)
         launch.environment = {
             "PATH": search_path(programs),
             "PYTHONPATH": str(launch.packages or ""),
-            **dict.fromkeys((DATA_VARIABLE, *(() if launch.container else _OWN_FOLDERS)), data),
+            **dict.fromkeys(() if launch.container else _OWN_FOLDERS, data),
             **{name: os.environ[name] for name in _FOR_CONTAINERS if launch.container and name in os.environ},
-            **{name: value for name, value in secrets.items() if name not in named},
-            **{name: filled(each, {DATA_VARIABLE: data, **secrets}.__getitem__) for name, each in env.items()},
+            **variables(self._options.env, secrets, data),
         }
         return launch

@@ -58,6 +58,15 @@ async def greet(ask: Ask, *, stateless: bool) -> Session:
     return Session(capabilities if isinstance(capabilities, dict) else {}, envelope)
 
 
+def opening_message(session: Session) -> Json:
+    """What follows the greeting. After it, a server of either era tells of changes to its lists."""
+    if not session.envelope:
+        return {"method": "notifications/initialized"}
+    wanted = {f"{each}ListChanged": True for each in ("tools", "resources", "prompts")}
+    params = {"notifications": wanted, "_meta": session.envelope}
+    return {"id": "listen", "method": "subscriptions/listen", "params": params}
+
+
 async def list_all(ask: Ask, session: Session) -> Listing:
     malformed: list[str] = []
 

@@ -15,6 +15,7 @@ from skillsyncd.records.display import as_json, one_line
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.sources import published_names
 from skillsyncd.store.atomic import replace_file
+from skillsyncd.store.formats import Format, NewerFormat
 from skillsyncd.store.locations import Locations
 
 
@@ -85,9 +86,11 @@ class Offers(Struct, frozen=True):
     def load(cls, locations: Locations, skill: str) -> "Offers":
         path = cls.path(locations, skill)
         try:
-            return msgspec.json.decode(path.read_bytes(), type=cls)
+            return Format(cls).read(str(path))
         except FileNotFoundError:
             return cls(skill)
+        except NewerFormat as newer:
+            raise Failure("unavailable", str(newer)) from None
         except (OSError, msgspec.DecodeError) as error:
             advice = "delete it to accept the server's tools as they are now"
             raise Failure("unavailable", f"{path} cannot be read ({error}): {advice}.") from None

@@ -2,7 +2,8 @@
 
 import copy
 from typing import Any
-from urllib.parse import unquote
+
+from skillsyncd.executors.openapi.pointers import members, pointed_at
 
 
 def without_recursion(schema: dict[str, Any]) -> dict[str, Any]:
@@ -11,7 +12,7 @@ def without_recursion(schema: dict[str, Any]) -> dict[str, Any]:
 
     def visit(node: Any, trail: tuple[str, ...]) -> None:
         if isinstance(node, dict) and isinstance(reference := node.get("$ref"), str):
-            target = _target(root, reference)
+            target = pointed_at(root, reference)
             if reference in trail:
                 del node["$ref"]
                 if isinstance(target, dict) and "type" in target:
@@ -19,7 +20,7 @@ def without_recursion(schema: dict[str, Any]) -> dict[str, Any]:
             elif reference not in finished:
                 visit(target, (*trail, reference))
                 finished.add(reference)
-        for key, child in list(_members(node).items()):
+        for key, child in list(members(node).items()):
             if key not in ("$defs", "definitions"):
                 visit(child, trail)
 
@@ -28,15 +29,3 @@ def without_recursion(schema: dict[str, Any]) -> dict[str, Any]:
     except RecursionError:
         return schema  # which is then left out, as too deep
     return root
-
-
-def _members(node: Any) -> dict[str, Any]:
-    if isinstance(node, list):
-        return {str(index): each for index, each in enumerate(node)}
-    return node if isinstance(node, dict) else {}
-
-
-def _target(node: Any, reference: str) -> Any:
-    for step in unquote(reference).split("/")[1:]:
-        node = _members(node).get(step.replace("~1", "/").replace("~0", "~"))
-    return node

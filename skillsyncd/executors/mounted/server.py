@@ -6,33 +6,28 @@ The daemon talks to it directly, in raw JSON-RPC: the SDK's client would cost mo
 import asyncio
 import itertools
 import logging
-import math
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Protocol
-
-import msgspec
-from mcp.shared.uri_template import UriTemplate
 
 from skillsyncd.executors.interface import Deployment, Observer
 from skillsyncd.executors.mounted import wire
-from skillsyncd.executors.mounted.greeting import Rejected, Session, greet, list_all
+from skillsyncd.executors.mounted.forms import ROUND_LIMIT, MountedCall, answers_to, ask_user, likely_call
+from skillsyncd.executors.mounted.greeting import Session, greet, list_all, opening_message
 from skillsyncd.executors.mounted.offers import Listing, Offers
+from skillsyncd.executors.mounted.own_requests import OwnRequests
+from skillsyncd.executors.mounted.routes import Routes
 from skillsyncd.executors.mounted.subscriptions import Subscriptions
 from skillsyncd.executors.mounted.wire import Json, Message, Request, decode_message, decode_result, encode
 from skillsyncd.executors.workers.launcher import Launched
-from skillsyncd.executors.workers.worker import InFlight, Worker
+from skillsyncd.executors.workers.worker import Worker
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.outcome import Invocation, Outcome
 from skillsyncd.system.channel import LineChannel
 from skillsyncd.system.loop import Tasks
 
 START_SECONDS = 60
-_FORM_SECONDS = 600
 _GRACE_SECONDS = 2
-_ROUND_LIMIT = 50
-_FORM_LIMIT = 4
 _LIST_CHANGES = {f"notifications/{each}/list_changed" for each in ("tools", "resources", "prompts")}
 logger = logging.getLogger(__name__)
 
@@ -42,61 +37,45 @@ class Owner(Protocol):
     async def keep_sign_in(self, params: Json) -> None: ...
 
 
-@dataclass(slots=True)
-class _Call(InFlight):
-    invocation: Invocation | None = None
-    rounds: int = 0
-    forms: int = 0
-
-
 class Server(Worker):
     _channel_kind = LineChannel
-    _calls: dict[int, _Call]  # type: ignore[assignment]
+    _calls: dict[int, MountedCall]  # type: ignore[assignment]
 
     def __init__(
         self, deployment: Deployment, launched: Launched, idle: float, changed: Callable[[str], None], owner: Owner
     ) -> None:
         super().__init__(deployment, launched, idle, changed)
+        self.routes = Routes(Offers(deployment.name))
         self._owner = owner
         self._session = Session({}, {})
         self._numbers = itertools.count(1)
-        self._asked: dict[int | str | None, asyncio.Future[Message]] = {}
+        self._own = OwnRequests(launched, self._channel.send, self._numbers)
         self._tasks = Tasks()
         self._listing = True
         """Calls wait meanwhile, as the tool that they name may have changed."""
         self._list_again = False
         self._waiting: list[int] = []
         self._subscriptions = Subscriptions(self._post)
-        self.serve(Offers(deployment.name))
-
-    def serve(self, offers: Offers) -> None:
-        held = set(offers.held)
-        self.offers = offers
-        self._tools = {name: each for name, each in offers.tools.items() if name not in held}
 
     async def open(self, *, stateless: bool) -> None:
         """Raises `Failure`."""
         self._keep_checking()
         try:
             async with asyncio.timeout(max(START_SECONDS, self._deployment.timeout)):
-                self._session = session = await greet(self._ask, stateless=stateless)
-                if session.envelope:
-                    wanted = {f"{each}ListChanged": True for each in ("tools", "resources", "prompts")}
-                    listen = {"notifications": wanted, "_meta": session.envelope}
-                    self._channel.send(encode(Request("listen", "subscriptions/listen", listen)))
-                else:
-                    self._post(method="notifications/initialized")
+                self._session = session = await greet(self._own.ask, stateless=stateless)
+                self._post(**opening_message(session))
                 await self._list()
         except BaseException as error:
             self._kill("It did not start.")
             if isinstance(error, TimeoutError):
-                raise Failure("unavailable", f"The server did not answer in time.{self._last_words()}") from None
+                raise self._own.unanswered("The server did not answer in time.") from None
             raise
 
     def run(self, invocation: Invocation, timeout: float, observer: Observer, write: bool) -> asyncio.Future[Outcome]:
         answer: asyncio.Future[Outcome] = self._loop.create_future()
         number = next(self._numbers)
-        self._calls[number] = _Call(answer, observer, timeout, time.monotonic() + timeout, write, invocation=invocation)
+        deadline = time.monotonic() + timeout
+        self._calls[number] = MountedCall(answer, observer, timeout, deadline, write, invocation=invocation)
         if self._listing:
             self._waiting.append(number)
         else:
@@ -125,23 +104,13 @@ class Server(Worker):
 
     def _send(self, number: int, answers: Json | None = None) -> None:
         call = self._calls[number]
-        assert call.invocation
-        action, name, arguments = call.invocation.action, call.invocation.name, call.invocation.arguments
-        params: Json
-        if action == "call" and (tool := self._tools.get(name)) and (call.write or tool.claims_read_only):
-            method, params = "tools/call", {"name": tool.name, "arguments": arguments}
-        elif action == "prompt" and (prompt := self.offers.prompts.get(name)):
-            method, params = "prompts/get", {"name": prompt.name, "arguments": arguments}
-        elif action == "resource" and (resource := self.offers.resources.get(name)):
-            uri = resource.uri or UriTemplate.parse(resource.uri_template).expand(arguments)
-            method, params = "resources/read", {"uri": uri}
-        elif name in self.offers.held:
-            return self._finish(number, Outcome(self.offers.why_held(name), code="permission_denied"))
-        else:
-            return self._finish(number, Outcome(f"Its server no longer offers {name} as it did.", code="unavailable"))
+        try:
+            method, params = self.routes.request_for(call.invocation, call.write)
+        except Failure as failure:
+            self._finish(number, Outcome.of(failure))
+            return
         params["_meta"] = {**self._session.envelope, "progressToken": number}
         self._channel.send(encode(Request(number, method, params | answers if answers else params)))
-        return None
 
     def _finish(self, number: int, outcome: Outcome) -> None:
         if (call := self._calls.pop(number, None)) and not call.answer.done():
@@ -163,14 +132,13 @@ class Server(Worker):
                 self._told(message.method, message.id, message.params or {})
             elif type(message.id) is int and message.id in self._calls:
                 self._answered(message.id, message)
-            elif (asked := self._asked.pop(message.id, None)) and not asked.done():
-                asked.set_result(message)
+            else:
+                self._own.hear(message)
         if not self.accepting:
             self.retire()
 
     def _answered(self, number: int, message: Message) -> None:
         call, self.has_answered = self._calls[number], True
-        assert call.invocation
         if message.error:
             self._finish(number, wire.outcome_of_error(message.error, write=call.write))
             self.accepting &= message.error.code not in (wire.NOT_SENT, wire.CUT_OFF)  # the next gets a new session
@@ -183,38 +151,16 @@ class Server(Worker):
             return
         if result.result_type != "input_required":
             self._finish(number, wire.outcome_of(result, call.invocation.action))
-        elif call.rounds < _ROUND_LIMIT:
+        elif call.rounds < ROUND_LIMIT:
             self._tasks.start(self._next_round(number, call, result))
         else:
             self._finish(number, Outcome("The server kept asking for more input.", code="tool_error"))
 
-    async def _next_round(self, number: int, call: _Call, result: wire.Result) -> None:
-        """2026-07-28: the call came back with questions, and goes out again with the answers."""
-        call.rounds += 1
-        requests = (result.input_requests or {}).items()
-        answers: Json = {"inputResponses": {key: await self._form(call, each.params or {}) for key, each in requests}}
-        if result.request_state is not None:
-            answers["requestState"] = result.request_state
+    async def _next_round(self, number: int, call: MountedCall, result: wire.Result) -> None:
+        answers = await answers_to(self._deployment.name, call, result)
         if self._calls.pop(number, None):
             self._calls[number := next(self._numbers)] = call
             self._send(number, answers)
-
-    async def _form(self, call: _Call | None, params: Json) -> Json:
-        """The time that the user takes is not the tool's."""
-        elicit: Callable[[Json], Awaitable[Json]] | None = getattr(call and call.observer, "elicit", None)
-        if not (call and elicit and call.forms < _FORM_LIMIT and isinstance(params.get("requestedSchema"), dict)):
-            return {"action": "cancel"}
-        message = f"{self._deployment.name} (a mounted server) asks: {params.get('message', '')}"
-        call.forms, call.deadline = call.forms + 1, math.inf
-        try:
-            async with asyncio.timeout(_FORM_SECONDS):
-                return await elicit({"mode": "form", "message": message, "requestedSchema": params["requestedSchema"]})
-        except TimeoutError:
-            return {"action": "cancel"}
-        finally:
-            call.forms -= 1
-            if not call.forms:
-                call.deadline = time.monotonic() + call.timeout
 
     def _told(self, method: str, request_id: int | str | None, params: Json) -> None:
         if request_id is not None and self._channel.backed_up:
@@ -226,7 +172,7 @@ class Server(Worker):
             if type(token) is int and token in self._calls and isinstance(done, int | float):
                 total = total if isinstance(total, int | float) else None
                 self._calls[token].observer.progress(done, total, text[:1000] if isinstance(text, str) else None)
-        elif method == "notifications/message" and (call := self._likely_call()):
+        elif method == "notifications/message" and (call := likely_call(self._calls.values())):
             call.observer.log(str(params.get("level")), str(params.get("data"))[:4000])
         elif method == "notifications/resources/updated":
             self._resource_changed(str(params.get("uri")))
@@ -236,15 +182,11 @@ class Server(Worker):
                 self._listing = True
                 self._tasks.start(self._relist())
 
-    def _likely_call(self) -> _Call | None:
-        """Over stdio a server does not say which call it speaks for. One client never gets what may be another's."""
-        calls = sorted(self._calls.values(), key=lambda each: not each.forms)
-        return calls[-1] if len({getattr(each.observer, "caller", None) for each in calls}) == 1 else None
-
     async def _reply(self, request_id: int | str, method: str, params: Json) -> None:
         try:
             if method == "elicitation/create":
-                self._post(id=request_id, result=await self._form(self._likely_call(), params))
+                call = likely_call(self._calls.values())
+                self._post(id=request_id, result=await ask_user(self._deployment.name, call, params))
                 return
             if method == f"{wire.RELAY}sign-in":
                 await self._owner.keep_sign_in(params)
@@ -257,10 +199,10 @@ class Server(Worker):
     async def _list(self) -> None:
         for _ in range(3):  # a server that announces a change with every listing is not followed for ever
             self._list_again = False
-            listing = await list_all(self._ask, self._session)
+            listing = await list_all(self._own.ask, self._session)
             if not self._list_again:
                 break
-        self.serve(self._owner.listed(listing))
+        self.routes = Routes(self._owner.listed(listing))
         self._listing = False
         waiting, self._waiting = self._waiting, []
         for number in filter(self._calls.__contains__, waiting):
@@ -278,28 +220,8 @@ class Server(Worker):
         if not self.accepting:
             self.retire()
 
-    async def _ask(self, method: str, params: Json) -> Json:
-        answer = self._asked[number := next(self._numbers)] = self._loop.create_future()
-        self._channel.send(encode(Request(number, method, params)))
-        either: list[asyncio.Future[Message] | asyncio.Future[int]] = [answer, self.process.exited]
-        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if not answer.done():
-            cause = self._killed_for or f"The server exited with status {self.process.exited.result()}."
-            raise Failure("unavailable", cause + self._last_words())
-        if error := answer.result().error:
-            raise Rejected(error)
-        try:
-            return msgspec.json.decode(answer.result().result, type=dict[str, object])
-        except (ValueError, RecursionError) as error:
-            raise Failure("unavailable", f"The server's answer to {method} is not valid MCP ({error}).") from None
-
     def _post(self, **members: object) -> None:
         self._channel.send(encode({"jsonrpc": "2.0", **members}))
-
-    def _last_words(self) -> str:
-        lines = [each.strip() for each in self._launched.last_words.splitlines() if each.strip()]
-        telling = [each for each in lines if "error" in each.lower() or "denied" in each.lower()]
-        return f" It printed: {' '.join((telling or lines)[-3:])[-600:]}" if lines else ""
 
     @property
     def _describing(self) -> bool:
@@ -308,6 +230,7 @@ class Server(Worker):
     def _kill(self, reason: str) -> None:
         """A server that is merely not needed has its input closed first, so that it can save its state."""
         if reason or self._calls:
+            self._own.killed_for = self._own.killed_for or reason
             super()._kill(reason)
         elif not self._channel.closed:
             self.accepting = False

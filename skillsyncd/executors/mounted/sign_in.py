@@ -1,13 +1,11 @@
 """An OAuth sign-in as one secret. The SDK does the protocol; this is where it keeps its tokens."""
 
-import ssl
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, Literal
 
 import httpx2
 import msgspec
-import truststore
 from mcp.client.oauth import StoreKey
 
 CLIENT_NAME = "skillsyncd"
@@ -18,20 +16,24 @@ USER = "local"
 def http_client(**options: Any) -> httpx2.AsyncClient:
     """No proxy, so that each request goes to the host that was granted."""
     options.setdefault("timeout", httpx2.Timeout(None, connect=15))
-    return httpx2.AsyncClient(verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), trust_env=False, **options)
+    return httpx2.AsyncClient(trust_env=False, **options)
 
 
 class _Stored(msgspec.Struct):
     values: dict[str, tuple[str, float]]
     """Each with the time at which it expires, or 0."""
-    format: int = 1
+    format: Literal[1] = 1
 
 
 class SignIn:
     """The SDK's `OAuthStore`. A change counts only once `keep` has it, since a refresh token may work only once."""
 
     def __init__(self, text: str = "", keep: Callable[[str], Awaitable[None]] | None = None) -> None:
-        self._values = msgspec.json.decode(text, type=_Stored).values if text else {}
+        """Text that this release cannot read is no sign-in, so the user is told to sign in again."""
+        try:
+            self._values = msgspec.json.decode(text, type=_Stored).values
+        except msgspec.DecodeError:
+            self._values = {}
         self._keep = keep
 
     @property

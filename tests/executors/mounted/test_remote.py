@@ -75,6 +75,9 @@ def test_an_oauth_sign_in_is_renewed_and_outlasts_the_daemon(keyring_installatio
         client = installation.client(approve=True)
         client.call("r_expire", refresh_too=True)
         assert "skillsyncd login r" in client.call("r_add", a=1, b=2).text
+        [name] = installation.listed("r")["requested"]["secrets"]
+        installation.cli("secret", "set", name, input='{"values": [], "format": 2}')
+        assert "skillsyncd login r" in client.call("r_add", a=1, b=2).text
         assert installation.cli("login", "r").returncode == 0
         assert client.call("r_add", a=1, b=2).text == "3"
     assert on_disk(installation, "refresh_token") == []

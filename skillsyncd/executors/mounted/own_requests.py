@@ -1,0 +1,47 @@
+"""What the daemon asks a mounted server on its own behalf, as it greets and lists it."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from skillsyncd.executors.mounted.greeting import Rejected
+from skillsyncd.executors.mounted.wire import Json, Message, Request, encode
+from skillsyncd.executors.workers.launcher import Launched
+from skillsyncd.records.failures import Failure
+
+
+class OwnRequests:
+    def __init__(self, launched: Launched, send: Callable[[bytes], None], ids: Iterator[int]) -> None:
+        self.killed_for = ""
+        self._launched = launched
+        self._send = send
+        self._ids = ids
+        self._open: dict[int | str | None, asyncio.Future[Message]] = {}
+
+    async def ask(self, method: str, params: Json) -> Json:
+        """Raises `Failure`."""
+        exited = self._launched.process.exited
+        answer = self._open[number := next(self._ids)] = asyncio.Future[Message]()
+        self._send(encode(Request(number, method, params)))
+        either: list[asyncio.Future[Message] | asyncio.Future[int]] = [answer, exited]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not answer.done():
+            raise self.unanswered(self.killed_for or f"The server exited with status {exited.result()}.")
+        if error := answer.result().error:
+            raise Rejected(error)
+        try:
+            return msgspec.json.decode(answer.result().result, type=dict[str, object])
+        except (ValueError, RecursionError) as error:
+            raise Failure("unavailable", f"The server's answer to {method} is not valid MCP ({error}).") from None
+
+    def hear(self, response: Message) -> None:
+        if answer := self._open.pop(response.id, None):
+            answer.set_result(response)
+
+    def unanswered(self, cause: str) -> Failure:
+        """With what the server printed that is most likely to explain it."""
+        lines = [each.strip() for each in self._launched.last_words.splitlines() if each.strip()]
+        telling = [each for each in lines if "error" in each.lower() or "denied" in each.lower()]
+        printed = f" It printed: {' '.join((telling or lines)[-3:])[-600:]}" if lines else ""
+        return Failure("unavailable", cause + printed)
