@@ -27,6 +27,7 @@ _MACOS = (
     *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/Library/Apple"),
     *("/Library/Frameworks", "/Library/Developer/CommandLineTools", "/private/var/db/timezone", "/private/var/select"),
     *("/private/var/db/dyld", "/opt/homebrew/Cellar", "/opt/homebrew/lib", "/opt/homebrew/etc/ca-certificates"),
+    "/opt/homebrew/etc/openssl@3/openssl.cnf",
 )
 WRITABLE_DEVICES = ("/dev/null", "/dev/zero", "/dev/full")
 

@@ -17,6 +17,8 @@ if sys.platform == "linux":
     from skillsyncd.executors.sandbox.supervisor import Supervisor
 
 _REQUEST_SECONDS = 30
+_REQUEST_BYTES = 4096
+_FIRST_REQUEST_BYTES = 16 * 1024 * 1024  # it lists every path that may be written
 
 
 class NetworkBroker:
@@ -52,7 +54,9 @@ class NetworkBroker:
                 held.callback(os.close, descriptor)
             channel = held.enter_context(borrow(descriptors[0]))
             channel.settimeout(_REQUEST_SECONDS)
-            request = msgspec.json.decode(read_all(channel), type=Request)
+            request = msgspec.json.decode(
+                read_all(channel, _FIRST_REQUEST_BYTES if first else _REQUEST_BYTES), type=Request
+            )
             channel.sendall(msgspec.json.encode(self._answer(request, descriptors[1:], first)))
             # A fork in the worker may hold a copy of this end, which would keep a mere close from being seen.
             channel.shutdown(socket.SHUT_WR)

@@ -29,11 +29,16 @@ def plan(
         _make(path)
     above_sealed = _ancestors(guarded.sealed)
     above_frozen = above_sealed | _ancestors(guarded.frozen)
-    read = _carve([*readable_essentials(), *readable], above_sealed, guarded.seals)
-    write = _carve(writable, above_frozen, guarded.freezes)
+    write = dict.fromkeys([*_carve(writable, above_frozen, guarded.freezes), *map(os.path.realpath, own_write)])
+    read = [*_carve(readable, above_sealed, guarded.seals), *map(os.path.realpath, own_read)]
+
+    def outermost(paths: Iterable[str]) -> list[str]:
+        """What lies in a writable folder needs no rule, and could be swapped for a link before the rule is made."""
+        return [path for path in paths if not beneath(os.path.dirname(path), write)]
+
     return Confinement(
-        read=tuple(dict.fromkeys([*read, *map(os.path.realpath, own_read)])),
-        write=tuple(dict.fromkeys([*write, *map(os.path.realpath, own_write), *WRITABLE_DEVICES])),
+        read=tuple(dict.fromkeys([*_carve(readable_essentials(), above_sealed, guarded.seals), *outermost(read)])),
+        write=(*outermost(write), *WRITABLE_DEVICES),
         listed=tuple(path for path in readable if folded(path) in above_sealed),
         sealed=tuple(filter(_is_text, guarded.sealed)),
         frozen=tuple(filter(_is_text, guarded.frozen)),

@@ -18,6 +18,7 @@ from skillsyncd.executors.sandbox.confinement import Confinement, beneath
 _in_force: list[Confinement] = []
 _last_database: deque[str] = deque(maxlen=1)
 
+_REFUSED = errno.EPERM if sys.platform == "darwin" else errno.EACCES  # as Seatbelt and Landlock say it
 _ASK = "ask the user to add it to the skill's {} list in config.toml"
 
 
@@ -153,7 +154,7 @@ def _about_program(error: subprocess.CalledProcessError) -> str | None:
     output = error.stderr or error.output or ""
     text = output.decode(errors="replace") if isinstance(output, bytes) else str(output)
     for line in reversed(text[-4000:].splitlines()):
-        if os.strerror(errno.EACCES) in line or "EACCES" in line:
+        if os.strerror(_REFUSED) in line or errno.errorcode[_REFUSED] in line:
             return f"A program that the skill ran was refused ({line.strip()[:300]}): it has only the skill's grant."
     return None
 

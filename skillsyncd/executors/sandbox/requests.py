@@ -37,7 +37,6 @@ class Reply(Struct, frozen=True):
 
 
 Request = Resolve | Connect | Supervise
-_MAX_BYTES = 16 * 1024 * 1024
 
 
 @contextlib.contextmanager
@@ -84,8 +83,8 @@ def borrow(descriptor: int) -> socket.socket:
         raise
 
 
-def read_all(channel: socket.socket) -> bytes:
+def read_all(channel: socket.socket, limit: int = 65536) -> bytes:
     data = bytearray()
-    while len(data) < _MAX_BYTES and (chunk := channel.recv(65536)):
+    while len(data) < limit and (chunk := channel.recv(65536)):
         data += chunk
     return bytes(data)

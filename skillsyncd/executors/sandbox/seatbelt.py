@@ -7,8 +7,10 @@ from skillsyncd.executors.sandbox.confinement import Confinement
 from skillsyncd.executors.sandbox.enforcement import SEATBELT_LIBRARY
 
 # No network rule is needed: the daemon connects the worker's sockets, and reading and writing them is not checked.
+# `default` leaves some operations open. One of them reads any other program's arguments and environment.
 _BASE = """(version 1)
 (deny default)
+(deny process-info* nvram* iokit-get-properties)
 (allow process-fork process-exec)
 (allow signal process-info* (target same-sandbox))
 (allow syscall-unix)

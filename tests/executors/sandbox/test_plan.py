@@ -34,6 +34,11 @@ def test_a_folder_with_nothing_protected_in_it_is_one_rule(home):
     assert exclusions(Access(write=("~/Notes",)), Locations.find()) == []
 
 
+def test_what_lies_in_a_writable_folder_gets_no_rule_that_a_link_could_take_over(home):
+    confinement = planned(write=("~/Notes", "~/Notes/a"), read=("~/Notes/b",))
+    assert rules_in(home, confinement.write) == rules_in(home, confinement.read) == ["Notes"]
+
+
 def test_a_grant_of_home_becomes_its_other_children(home):
     (home / ".bashrc").touch()
     (home / "keys").symlink_to(".ssh")
