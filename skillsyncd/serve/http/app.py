@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from skillsyncd.records.failures import Refused
 from skillsyncd.records.settings import HttpSettings
 from skillsyncd.serve.http.bearers import Bearer, Bearers
-from skillsyncd.serve.http.exchange import Exchange, Rejection
+from skillsyncd.serve.http.exchange import CUT_OFF, Exchange, Rejection
 from skillsyncd.serve.http.rest import Rest
 from skillsyncd.serve.http.site import Site
 from skillsyncd.serve.http.streamable import Streamable
@@ -19,8 +19,6 @@ from skillsyncd.serve.http.switch import Page, Parts
 
 if TYPE_CHECKING:
     from skillsyncd.serve.http.oauth import OAuth
-
-_CUT_OFF = "The request was cut off: send it again (a write is never run twice)."
 
 
 class App:
@@ -82,7 +80,7 @@ class App:
             if exchange.started:
                 exchange.link.transport.close()
             else:
-                await exchange.json(503, Rejection(503, "unavailable", _CUT_OFF).body, (b"retry-after", b"1"))
+                await exchange.json(503, Rejection(503, "unavailable", CUT_OFF).body, (b"retry-after", b"1"))
         finally:
             exchange.link.watch(None)
             if bearer:

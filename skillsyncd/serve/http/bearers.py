@@ -56,6 +56,8 @@ class Bearers:
         if bearer := self.known.pop(name, None):
             for exchange in bearer.exchanges:
                 exchange.cut_off()
+            for handshake in bearer.sessions.by_id.values():
+                handshake.session.end()
 
 
 def _caller(name: str, limits: TokenLimits, *, whole_results: bool = False) -> Caller:

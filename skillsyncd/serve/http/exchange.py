@@ -14,6 +14,7 @@ from skillsyncd.system.crowding import refuse_crowded
 
 Header = tuple[bytes, bytes]
 BODY_LIMIT = 32 * 1024 * 1024
+CUT_OFF = "The request was cut off: send it again (a write is never run twice)."
 JSON = (b"content-type", b"application/json")
 _EVENT_STREAM = [
     (b"content-type", b"text/event-stream"),

@@ -23,11 +23,10 @@ from skillsyncd.records.settings import HttpSettings
 if TYPE_CHECKING or not find_spec("httptools"):
     from uvicorn.protocols.http.h11_impl import H11Protocol as Protocol
 else:
-    from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol as Protocol
+    from skillsyncd.serve.http.fast_parser import FastProtocol as Protocol
 
 _CONNECTION_LIMIT = 4096  # the daemon's other work needs descriptors too
 _ACCEPTED_A_TURN = 256
-_HEAD_LIMIT = 1024 * 1024
 _IDLE_SECONDS = 120  # longer than proxies keep theirs, so that they never send into a closing connection
 
 
@@ -35,7 +34,6 @@ class Link(Protocol):
     """A connection. Its requests find it as `scope["state"]["link"]`."""
 
     _on_loss: Callable[[], object] | None = None
-    _head_size = 0
 
     def watch(self, on_loss: Callable[[], object] | None) -> None:
         """ASGI's own way to learn that the client has left takes a second task for every request."""
@@ -48,13 +46,6 @@ class Link(Protocol):
         super().connection_made(transport)
         self.app_state = {"link": self}
         self._first_request = self.loop.call_later(_IDLE_SECONDS, self._close_if_unused)
-
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        between_requests = self.cycle is None or self.cycle.response_complete
-        self._head_size = self._head_size + len(data) if between_requests else 0
-        if self._head_size > _HEAD_LIMIT:  # httptools would collect headers without end
-            self.transport.abort()
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)

@@ -68,7 +68,11 @@ def _invocation_of(tool: Tool) -> Schema:
 def _tool_operation(tool: Tool) -> dict[str, Any]:
     result: Schema = {}
     if output := tool.listing.get("outputSchema"):
-        result = output["properties"]["result"] if output["properties"].keys() == {"result"} else output
+        result = output
+        if output["properties"].keys() == {"result"}:
+            # Only a worker's own wrapper, which says nothing else, is certain not to be the value itself.
+            wrapped = (tool.spec.output_schema or {}).keys() <= {"type", "properties", "$defs"}
+            result = output["properties"]["result"] if wrapped else {"anyOf": [output["properties"]["result"], output]}
     return _operation(tool.name, tool.spec.description, tool.spec.schema, result)
 
 

@@ -110,10 +110,10 @@ async def _answer(exchange: Exchange, call_id: int, outcome: Outcome, *headers: 
     body: dict[str, Any] = {"id": call_id}
     if outcome.code is None:
         status, structured = 200, outcome.structured
-        if structured is None:
+        if structured is None or (outcome.blocks and not structured):
             body["excerpt" if EXCERPT in outcome.notes else "result"] = outcome.text
         else:
-            body["result"] = structured.get("result", structured) if len(structured) == 1 else structured
+            body["result"] = outcome.value if structured.keys() == {"result"} else structured
     else:
         body["error"] = {"code": outcome.code, "message": outcome.text, "retryable": outcome.retryable}
         status = status or (500 if outcome.unknown else _STATUS.get(outcome.code, 503 if outcome.retryable else 500))

@@ -22,13 +22,12 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from skillsyncd.calls.call import GONE
-from skillsyncd.serve.http.exchange import Exchange
+from skillsyncd.serve.http.exchange import CUT_OFF, Exchange
 from skillsyncd.serve.http.reply import PING_SECONDS, Reply
 from skillsyncd.serve.http.sessions import Handshake, Sessions
 from skillsyncd.serve.mcp.server import McpServer
 from skillsyncd.serve.mcp.session import Session
 
-_CUT_OFF = "unavailable: The request was cut off: send it again (a write is never run twice)."
 _CANCELLED = -32800
 
 
@@ -162,7 +161,9 @@ async def _run(exchange: Exchange, runner: ServerRunner[Session], reply: Reply, 
         return {"result": await runner.on_request(reply, message.method, message.params)}
     except asyncio.CancelledError as cancellation:
         exchange.task.uncancel()
-        return _error(INTERNAL_ERROR, _CUT_OFF) if cancellation.args == (GONE,) else _error(_CANCELLED, "Cancelled.")
+        if cancellation.args == (GONE,):
+            return _error(INTERNAL_ERROR, f"unavailable: {CUT_OFF}")
+        return _error(_CANCELLED, "Cancelled.")
     except Exception as failure:
         error = modern_error_data(failure)
         return _error(error.code, error.message, error.data)

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.serve.http.served import Mcp, serving
 from tests.support.client import ERAS, HANDSHAKE
 from tests.support.installation import is_alive
 from tests.support.parts.mcp_servers import SDK_SERVER, mount, reference
@@ -92,3 +93,12 @@ def test_the_reference_server_s_updates_arrive(installation):
         subscribe(client, HANDSHAKE, uri := "demo://resource/dynamic/text/1")
         client.call("ev_toggle-subscriber-updates")
         assert client.wait_until(lambda: client.heard(UPDATED))[0]["uri"] == uri
+
+
+def test_revoking_a_token_ends_its_subscriptions(shared):
+    with serving(shared) as served, shared.client(approve=True) as writer:
+        client = served.client()
+        Mcp(client, HANDSHAKE).post("resources/subscribe", uri="diary://day")
+        assert writer.call("d_touch").json["followed"] == ["diary://day"]
+        shared.cli("token", "revoke", client.name)
+        until(lambda: writer.call("d_touch").json["followed"] == [])

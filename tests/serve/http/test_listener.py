@@ -123,3 +123,8 @@ def test_500_connections_are_all_answered(served):
 def test_headers_without_end_are_cut_off(served):
     with socket.create_connection(("127.0.0.1", httpx2.URL(served.url).port)) as connection, pytest.raises(OSError):
         connection.sendall(b"GET / HTTP/1.1\r\nX: " + b"x" * 30_000_000)
+
+
+def test_a_client_that_is_refused_while_it_sends_much_hears_why(served):
+    with unanswered(served.anonymous(), "/invoke", content=b" " * 30_000_000) as connection:
+        assert connection.recv(1000).startswith(b"HTTP/1.1 401")

@@ -179,3 +179,22 @@ def test_the_document_is_live_and_has_the_address_that_was_used(served, client):
     assert schema["required"] == ["a", "b"] and "/tools/fresh" not in document["paths"]
     served.installation.skill("fresh", "from skillsyncd import tool\n@tool\ndef fresh() -> str:\n    'New.'")
     assert "/tools/fresh" in client.get("/openapi.json").json()["paths"]
+
+
+def test_a_value_that_has_only_the_key_result_keeps_it(own):
+    source = """
+        from skillsyncd import Image, tool
+
+        @tool(read_only=True)
+        def wrap(value: int) -> dict:
+            return {"result": value}
+
+        @tool(read_only=True)
+        def show() -> list:
+            return ["Look.", Image(b"PNG")]
+    """
+    own.installation.skill("shapes", source)
+    client = own.client()
+    first = client.post("/tools/wrap", json={"value": 1}).json()
+    assert first["result"] == client.get(f"/calls/{first['id']}").json()["result"] == {"result": 1}
+    assert client.post("/tools/show").json()["result"] == "Look."
