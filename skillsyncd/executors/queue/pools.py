@@ -98,7 +98,10 @@ class Pools:
         self.worth_loading.emit(sorted(self._unloaded.pop(pool)))
 
     def _announce(self, news: "News") -> None:
-        self._local.resource_changed(news) if isinstance(news, str) else self._local.emitted.emit(news)
+        if isinstance(news, str):
+            self._local.resource_changed(news)
+        else:
+            self._local.emitted.emit(news)
 
     def _settings_changed(self, settings: Settings) -> None:
         before, self._settings = self._settings, settings.pools

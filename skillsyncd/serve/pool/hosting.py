@@ -28,7 +28,6 @@ from skillsyncd.records.description import LoadError, Problem
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.masking import Masker, masker_for
 from skillsyncd.records.outcome import Outcome
-from skillsyncd.records.pools import SECRET_PREFIX
 from skillsyncd.records.signal import Signal
 from skillsyncd.store.locations import Locations
 from skillsyncd.store.secrets import Secrets
@@ -63,8 +62,6 @@ class _MachineSecrets(Secrets):
         self._locations = locations
 
     async def get(self, name: str) -> str:
-        if name.upper().startswith(SECRET_PREFIX):
-            raise Failure("permission_denied", f"The secret {name} belongs to a pool, and no skill may have it.")
         try:
             value = await Secrets(self._locations).get(name)  # afresh: `skillsyncd secret` is another process
         except Failure as failure:
