@@ -4,11 +4,14 @@ import argparse
 import os
 import platform
 
+from benchmarks.megabytes import megabytes
 from benchmarks.side_by_side import calls, first_calls, idle, memory, reloads
 from benchmarks.wide import commands, features, large
 from skillsyncd.system.channel import keep_freed_memory
 
-PARTS = {each.__name__: each for each in (calls, reloads, first_calls, memory, idle, features, commands, large)}
+PARTS = {
+    each.__name__: each for each in (calls, megabytes, reloads, first_calls, memory, idle, features, commands, large)
+}
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(PARTS)}; by default, all")

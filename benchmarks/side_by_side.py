@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -20,8 +20,6 @@ from benchmarks.wire import Wire, adding, calls_per_second, median_seconds
 from tests.support.client import ERAS, STATELESS
 from tests.support.installation import PROGRAM, Installation
 from tests.support.waiting import until
-
-MEGABYTE = "lorem ipsum 123\n" * 65536
 
 
 def timed(action: Callable[[], object]) -> float:
@@ -38,7 +36,7 @@ def launch_to_list_ms(server: Server) -> float:
 
 
 def calls(rounds: int) -> None:
-    """Throughput, latency, connecting, and large messages."""
+    """Throughput, latency and connecting."""
     samples: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     with ours() as (installation, us):
         servers = {**peers(), OURS: us}
@@ -51,6 +49,10 @@ def calls(rounds: int) -> None:
     samples["launch to list, no daemon (ms)"] |= {
         name: each for name, each in samples["launch to list (ms)"].items() if name != OURS
     }
+    print_table(samples, list(servers))
+
+
+def print_table(samples: Mapping[str, Mapping[str, list[float]]], servers: list[str]) -> None:
     print(f"{'':34}" + "".join(f"{name:>16}" for name in (*servers, "x best Python", "x TypeScript")))
     for measure, by_server in samples.items():
         figures = {name: statistics.median(each) for name, each in by_server.items()}
@@ -70,15 +72,6 @@ def _one_round(server: Server) -> Iterator[tuple[str, float]]:
             calls_per_second([wire], adding, 0.7)  # for the JIT's sake
             yield f"calls/s, {era}", calls_per_second([wire], adding, 1)
             yield f"one call, {era} (µs)", median_seconds(wire, adding, 0.5) * 1e6
-            if era != STATELESS:
-                yield (
-                    "1 MB argument (ms)",
-                    1e3 * median_seconds(wire, lambda _: ("length", {"text": MEGABYTE}, "1048576"), 0.5),
-                )
-                yield (
-                    "1 MB result (ms)",
-                    1e3 * median_seconds(wire, lambda _: ("filler", {"size": 1 << 20}, MEGABYTE), 0.5),
-                )
 
 
 def _save_to_call_ms(wire: Wire, source: Path, number: int) -> float:

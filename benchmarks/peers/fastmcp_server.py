@@ -1,10 +1,11 @@
 from fastmcp import FastMCP
-from tools import add, filler, length
+from tools import add, count, length, repeat
 
 mcp = FastMCP("peer")
 mcp.tool(add)
 mcp.tool(length)
-mcp.tool(filler, output_schema=None)  # at its best: otherwise it sends the text twice
+mcp.tool(count)
+mcp.tool(repeat, output_schema=None)  # at its best: otherwise it sends the text twice
 
 if __name__ == "__main__":
     mcp.run(show_banner=False, log_level="ERROR")

@@ -11,6 +11,11 @@ async def length(text: str) -> int:
     return len(text)
 
 
-async def filler(size: int) -> str:
-    """Make some text."""
-    return "lorem ipsum 123\n" * (size // 16)
+async def count(rows: list[dict[str, int | float | str]]) -> int:
+    """Count records."""
+    return len(rows)
+
+
+async def repeat(text: str, times: int) -> str:
+    """Make a long text."""
+    return text * times

@@ -10,6 +10,7 @@ serveStdio(() => {
     }));
   tool("add", { a: z.number().int(), b: z.number().int() }, ({ a, b }) => a + b);
   tool("length", { text: z.string() }, ({ text }) => text.length);
-  tool("filler", { size: z.number().int() }, ({ size }) => "lorem ipsum 123\n".repeat(size / 16));
+  tool("count", { rows: z.array(z.record(z.string(), z.union([z.number(), z.string()]))) }, ({ rows }) => rows.length);
+  tool("repeat", { text: z.string(), times: z.number().int() }, ({ text, times }) => text.repeat(times));
   return server;
 });

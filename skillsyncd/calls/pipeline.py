@@ -29,7 +29,6 @@ from skillsyncd.system.frames import FRAME_LIMIT
 
 _LONG = 65536
 _SHORT = 1000  # no limit on results is lower
-_FLAT = frozenset((str, int, float, bool, type(None)))
 _encode = msgspec.json.Encoder().encode
 
 
@@ -192,8 +191,7 @@ async def _within(seconds: float, running: asyncio.Future[Outcome]) -> Outcome |
 def _measure(call: Call) -> None:
     """First of all, so that nothing after it meets arguments too deep to walk."""
     arguments = call.arguments
-    if type(arguments) is not dict or not _FLAT.issuperset(map(type, arguments.values())):
-        refuse_deep_nesting(arguments)
+    refuse_deep_nesting(arguments)
     # The log keeps only the start of long arguments, so their size is all that is needed, and packing tells it sooner.
     call.encoded = packed if len(packed := pack(arguments)) > _LONG else _encode(arguments)
     if len(packed) > FRAME_LIMIT - _LONG:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -14,6 +15,9 @@ from skillsyncd.store.audit.schema import Row
 
 KEPT_BYTES = 4096
 _LONGEST_SECRET = 70_000  # what is cut before masking must be too far out to split a secret in the part that is kept
+_CUTS = ((KEPT_BYTES, KEPT_BYTES), (2000, 50), (300, 20), (60, 8))
+"""Ever shorter forms of the arguments: characters of a string, and members of a list or object."""
+_HEADER_BYTES = {0xD9: 2, 0xDA: 3, 0xDB: 5}
 _encode = msgspec.json.Encoder().encode
 _new_row = tuple.__new__
 logger = logging.getLogger(__name__)
@@ -22,7 +26,7 @@ logger = logging.getLogger(__name__)
 def audit_row(call: Call, outcome: Outcome, status: str = "", **particulars: Any) -> Row:
     """`outcome` has the skill's secrets masked already."""
     tool, text = call.tool, outcome.text
-    size_in, size_out = len(call.encoded), len(text) if text.isascii() else len(text.encode())
+    size_in, size_out = len(call.encoded), len(text) if text.isascii() else _utf8_size(text)
     plain = tool is not None and tool.plain_arguments and not (outcome.code or call.output or outcome.undo)
     if plain and size_in <= KEPT_BYTES >= size_out and not (particulars or call.parent or outcome.blocks):
         arguments, details = call.encoded.decode(), ""
@@ -54,14 +58,16 @@ def _with_care(call: Call, outcome: Outcome, particulars: dict[str, Any]) -> tup
     sent = call.arguments if isinstance(call.arguments, dict) else {"arguments": call.arguments}
     if not call.encoded:
         sent = {"arguments": "[nested too deeply]"}
-    small = sent if len(call.encoded) <= KEPT_BYTES else _shrunk(sent, _LONGEST_SECRET, 256)
+    long = len(call.encoded) > KEPT_BYTES
+    small = _shrunk(sent, _LONGEST_SECRET, 256) if long else sent
     named: set[str] = set()
     safe = mask_by_name(small, named)
     own, by_name = call.masker, Masker(frozenset(named))
-    arguments = _fitted(by_name.value(own.value(safe)) if own or named else safe)
+    arguments = _fitted(by_name.value(own.value(safe)) if own or named else safe, _CUTS[1:] if long else _CUTS)
+    margin = _LONGEST_SECRET if own or named else 1
 
     def kept(text: str, *, end: bool = False) -> str:
-        data = by_name.text(own.text(text if end else text[: KEPT_BYTES + _LONGEST_SECRET])).encode()
+        data = by_name.text(own.text(text if end else text[: KEPT_BYTES + margin])).encode()
         if len(data) > KEPT_BYTES:
             data = "…".encode() + data[3 - KEPT_BYTES :] if end else data[: KEPT_BYTES - 3] + "…".encode()
         return data.decode(errors="ignore")
@@ -71,7 +77,7 @@ def _with_care(call: Call, outcome: Outcome, particulars: dict[str, Any]) -> tup
     details = Particulars(
         traceback=kept(outcome.traceback, end=True),
         output=output,
-        altered=len(call.encoded) > KEPT_BYTES or arguments != _encode(sent) or not call.encoded,
+        altered=long or arguments != _encode(sent) or not call.encoded,
         unknown_outcome=outcome.unknown,
         parent=call.parent.id if call.parent else 0,
         undo=kept(outcome.undo),
@@ -80,9 +86,15 @@ def _with_care(call: Call, outcome: Outcome, particulars: dict[str, Any]) -> tup
     return arguments.decode(), kept(outcome.text), _encode(details).decode().removeprefix("{}")
 
 
-def _fitted(arguments: dict[str, Any]) -> bytes:
-    for characters, members in ((None, None), (2000, 50), (300, 20), (60, 8)):
-        encoded = _encode(arguments if characters is None else _shrunk(arguments, characters, members or 0))
+def _utf8_size(text: str) -> int:
+    """Packing leaves the UTF-8 with the string, so the reply that follows need not work it out again."""
+    packed = msgspec.msgpack.encode(text)
+    return len(packed) - _HEADER_BYTES.get(packed[0], 1)
+
+
+def _fitted(arguments: dict[str, Any], cuts: Sequence[tuple[int, int]]) -> bytes:
+    for characters, members in cuts:
+        encoded = _encode(_shrunk(arguments, characters, members))
         if len(encoded) <= KEPT_BYTES:
             return encoded
     return _encode({"…": encoded[:600].decode(errors="ignore")})
@@ -95,7 +107,8 @@ def _shrunk(value: Any, characters: int, members: int) -> Any:
         return [_shrunk(each, characters, members) for each in value[:members]] + ["…"] * (len(value) > members)
     if isinstance(value, dict):
         kept = {
-            key[:200]: _shrunk(value[key], characters, members) for key, _ in zip(value, range(members), strict=False)
+            key[: max(characters, 200)]: _shrunk(value[key], characters, members)
+            for key, _ in zip(value, range(members), strict=False)
         }
         return kept | ({"…": "…"} if len(value) > members else {})
     return value

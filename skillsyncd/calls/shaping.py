@@ -1,6 +1,7 @@
 """What happens to every result on its way out: secrets are masked, and what is too long is cut."""
 
-import time
+import asyncio
+from collections import OrderedDict
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -36,7 +37,7 @@ def masked(outcome: Outcome, masker: Masker) -> Outcome:
 class _Whole:
     text: str
     client: str
-    until: float
+    expiry: asyncio.TimerHandle
 
 
 class LongResults:
@@ -44,7 +45,8 @@ class LongResults:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._kept: dict[int, _Whole] = {}
+        self._kept: OrderedDict[int, _Whole] = OrderedDict()
+        self._characters = 0
 
     def cut(self, outcome: Outcome, call: Call) -> Outcome:
         if call.caller.whole_results or call.name == READ_RESULT:
@@ -55,18 +57,14 @@ class LongResults:
             return outcome
         # A model reads a text file like any other text, so it is paged with the rest.
         outcome = replace(outcome, text=text, blocks=tuple(each for each in outcome.blocks if each not in files))
-        self._kept[call.id] = _Whole(outcome.text, call.caller.name, time.monotonic() + _KEPT_SECONDS)
-        size = sum(len(each.text) for each in self._kept.values())
-        for key, oldest in list(self._kept.items()):
-            if size > _KEPT_CHARACTERS or oldest.until < time.monotonic():
-                size -= len(self._kept.pop(key).text)
+        self._keep(call, text)
         start = self.read(call, call.id, 0, None)
         structured = outcome.structured and {"_start": start.text}
         return replace(outcome, text=start.text, structured=structured, notes=(*outcome.notes, *start.notes))
 
     def read(self, call: Call, call_id: int, offset: int, length: int | None) -> Outcome:
         whole = self._kept.get(call_id)
-        if whole is None or whole.client != call.caller.name or whole.until < time.monotonic():
+        if whole is None or whole.client != call.caller.name:
             raise Failure("tool_error", f"The result of call {call_id} is no longer kept: make the call again.")
         end = offset + (length or self._limit(call) - _ROOM_FOR_THE_NOTE)
         if end >= len(whole.text):
@@ -76,6 +74,19 @@ class LongResults:
             f'{{"name": "{READ_RESULT}", "arguments": {{"id": {call_id}, "offset": {end}}}}}.'
         )
         return Outcome(whole.text[offset:end], notes=(note,))
+
+    def _keep(self, call: Call, text: str) -> None:
+        self._forget(call.id)
+        while self._kept and self._characters + len(text) > _KEPT_CHARACTERS:
+            self._forget(next(iter(self._kept)))
+        expiry = asyncio.get_running_loop().call_later(_KEPT_SECONDS, self._forget, call.id)
+        self._kept[call.id] = _Whole(text, call.caller.name, expiry)
+        self._characters += len(text)
+
+    def _forget(self, call_id: int) -> None:
+        if whole := self._kept.pop(call_id, None):
+            whole.expiry.cancel()
+            self._characters -= len(whole.text)
 
     def _limit(self, call: Call) -> int:
         settings = self._config.settings

@@ -13,6 +13,7 @@ _BATCH = 16  # lines a write: the peer starts on these, on another core, while t
 _LARGE_READ = 1024 * 1024
 _BACKLOG_LIMIT = 4 * 1024 * 1024
 _KEPT_BUFFER = 4 * 1024 * 1024
+_WORTH_ITS_OWN_WRITE = 128 * 1024  # copying more, to join it to the others, takes longer than a system call
 
 
 class LineChannel:
@@ -41,6 +42,7 @@ class LineChannel:
         self._shared = buffer is not None
         self._buffer = buffer or _private_buffer()
         self._view = memoryview(self._buffer)
+        self._zeros = memoryview(_private_buffer() if self._shared else b"")
         self._filled = max(self._buffer.find(b"\0", 0), 0) if self._shared else 0
         self._skipping = False
         self._outgoing: list[bytes] = []
@@ -71,6 +73,10 @@ class LineChannel:
                 self._loop.add_reader(self._reader, self.read)
 
     def send(self, line: bytes) -> None:
+        if len(line) > _WORTH_ITS_OWN_WRITE:
+            earlier, self._outgoing = self._outgoing, []
+            self._put(self._joined(earlier), *self._pieces(line))
+            return
         if not self._outgoing:
             self._loop.call_soon(self.flush)
         self._outgoing.append(line)
@@ -79,19 +85,27 @@ class LineChannel:
 
     def flush(self) -> None:
         lines, self._outgoing = self._outgoing, []
-        if not lines or self.closed:
+        if lines:
+            self._put(self._joined(lines))
+
+    def _put(self, *pieces: bytes) -> None:
+        if self.closed:
             return
-        data = self._joined(lines)
-        sent = 0 if self._unsent else self._write(data)
-        if sent == len(data):
+        for data in filter(None, pieces):
+            sent = 0 if self._unsent else self._write(data)
+            if sent < len(data):
+                if not self._unsent:
+                    self._loop.add_writer(self._writer, self._write_rest)
+                self._unsent += memoryview(data)[sent:]
+        if not self._unsent:
             if self._on_drained:
                 self._on_drained()
-            return
-        if not self._unsent:
-            self._loop.add_writer(self._writer, self._write_rest)
-        self._unsent += memoryview(data)[sent:]
-        if self._push_back and self.backed_up:
+        elif self._push_back and self.backed_up:
             self.hold("backlog")
+
+    @staticmethod
+    def _pieces(line: bytes, /) -> tuple[bytes, bytes]:
+        return line, b"\n"
 
     @staticmethod
     def _joined(lines: list[bytes], /) -> bytes:
@@ -112,6 +126,8 @@ class LineChannel:
         for descriptor in {self._reader, self._writer}:
             native.close(descriptor)
         self._view.release()
+        self._zeros.release()
+        self._unsent.clear()  # megabytes, which would otherwise wait for a full collection
         self._buffer.close()
 
     def read(self) -> bool:
@@ -170,7 +186,7 @@ class LineChannel:
         if rest:
             self._buffer.move(0, count, rest)
         if self._shared:
-            self._buffer[rest:end] = bytes(count)
+            self._buffer[rest:end] = self._zeros[:count]
         give_back = getattr(mmap, "MADV_REMOVE" if self._shared else "MADV_DONTNEED", None)
         if end > _KEPT_BUFFER > rest and give_back is not None and sys.platform != "win32":
             self._buffer.madvise(give_back, _KEPT_BUFFER)

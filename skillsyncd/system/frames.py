@@ -13,6 +13,10 @@ def framed(messages: list[bytes]) -> bytes:
 class FrameChannel(LineChannel):
     _joined = staticmethod(framed)
 
+    @staticmethod
+    def _pieces(message: bytes, /) -> tuple[bytes, bytes]:
+        return len(message).to_bytes(_HEADER), message
+
     def _take_lines(self, search_from: int) -> None:
         buffer, filled = self._buffer, self._filled
         messages, start = [], 0
