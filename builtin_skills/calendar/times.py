@@ -44,8 +44,9 @@ class Span:
 
 
 def user_zone() -> tzinfo:
+    """Read each time, as a laptop travels while the worker lives."""
     try:
-        return ZoneInfo(setting("timezone")) if setting("timezone") else tzlocal.get_localzone()
+        return ZoneInfo(setting("timezone")) if setting("timezone") else tzlocal.reload_localzone()
     except (LookupError, ValueError, OSError) as error:
         raise ToolError(
             'The time zone is not known. Put one like timezone = "Europe/Paris" under [skills.calendar.settings].'

@@ -15,8 +15,10 @@ from skillsyncd import ToolError, secret, setting
 
 from .letter import Letter
 
+_Reply = tuple[int, bytes | str]
 _PORTS = {"smtp": 587, "smtps": 465}
 _SECONDS = 20
+_WRONG_LOGIN = 535
 # The default greeting would look up this machine's name and put it into every mail.
 _GREETING = "[127.0.0.1]"
 
@@ -31,9 +33,9 @@ def send(letter: Letter) -> None:
         for recipient in letter.recipients:
             _check(server.rcpt(recipient), recipient)
         try:
-            reply = server.data(message)
+            reply: _Reply = server.data(message)
         except smtplib.SMTPDataError as error:
-            reply = error.smtp_code, str(error.smtp_error).encode()
+            reply = error.smtp_code, error.smtp_error
         except OSError as error:
             raise ToolError(
                 "The connection broke before the mail server confirmed, so the mail may have been sent. "
@@ -71,6 +73,9 @@ def _session(sender: str) -> Iterator[smtplib.SMTP]:
             with suppress(OSError):
                 server.quit()
     except smtplib.SMTPAuthenticationError as error:
+        # Another reply means a passing fault or a kind of login that is not allowed, which no new password cures.
+        if error.smtp_code != _WRONG_LOGIN:
+            _check((error.smtp_code, error.smtp_error), "the login")
         raise login_refused("The mail server", "user name or password", "mail") from error
     except OSError as error:
         raise unreachable(name, error) from error
@@ -96,10 +101,9 @@ def _log_in(server: smtplib.SMTP, user: str, password: str) -> None:
         raise smtplib.SMTPAuthenticationError(code, reply)
 
 
-def _check(reply: tuple[int, bytes], what: str) -> None:
+def _check(reply: _Reply, what: str) -> None:
     code, text = reply
     if not 200 <= code < 300:
-        refused = (
-            f"The mail server refused {what} ({code} {one_line(text.decode(errors='replace'))}). Nothing was sent."
-        )
+        reason = one_line(text if isinstance(text, str) else text.decode(errors="replace"))
+        refused = f"The mail server refused {what} ({code} {reason}). Nothing was sent."
         raise ToolError(refused, code="unavailable" if 400 <= code < 500 else "tool_error")

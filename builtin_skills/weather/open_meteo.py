@@ -12,6 +12,8 @@ from skillsyncd import ToolError, request_access, setting
 
 T = TypeVar("T")
 _SERVERS = {"geocoding_url": "https://geocoding-api.open-meteo.com", "forecast_url": "https://api.open-meteo.com"}
+_MOST_PLACES = 5
+_MOST_FOUND = 100
 _UNITS = {
     "celsius": {},
     "fahrenheit": {"temperature_unit": "fahrenheit", "wind_speed_unit": "mph", "precipitation_unit": "inch"},
@@ -50,7 +52,9 @@ class Forecast(msgspec.Struct, frozen=True):
 def look_up(city: str, days: int, unit: str) -> tuple[tuple[Place, ...], Forecast]:
     """The places of that name, best first, and the forecast for the first."""
     with web_client("Open-Meteo") as client:
-        places = _get(client, "geocoding_url", "/v1/search", {"name": city, "count": 5}, _Search).results
+        # The server cuts the list to `count` first, and only then keeps what lies in the region after a comma.
+        search = {"name": city, "count": _MOST_FOUND if "," in city else _MOST_PLACES}
+        places = _get(client, "geocoding_url", "/v1/search", search, _Search).results[:_MOST_PLACES]
         if not places:
             raise ToolError(f'No place called {city!r} was found. Try "City" or "City, Country", or a town nearby.')
         where = {"latitude": places[0].latitude, "longitude": places[0].longitude, "timezone": "auto"}

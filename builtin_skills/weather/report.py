@@ -24,8 +24,9 @@ _WMO_CODES = {
     48: "freezing fog",
     77: "snow grains",
     95: "thunderstorm",
-    96: "thunderstorm with light hail",
-    99: "thunderstorm with heavy hail",
+    # Outside Central Europe, Open-Meteo gives these for a storm's strength and knows nothing of hail.
+    96: "strong thunderstorm, perhaps with hail",
+    99: "severe thunderstorm, perhaps with heavy hail",
 } | {
     code: f"{grade} {what}"
     for what, codes in _GRADED.items()

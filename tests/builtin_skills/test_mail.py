@@ -1,4 +1,5 @@
 import pytest
+from aiosmtpd.smtp import SMTP
 
 from builtin_skills.mail.skill import log_in, preview_mail, send_mail
 from skillsyncd import ToolError
@@ -79,6 +80,31 @@ def test_a_mail_that_was_not_confirmed_is_not_marked_retryable(mailbox):
     with pytest.raises(ToolError, match="may have been sent") as caught:
         send_mail(["a@example.test"], "hang up", "Hi")
     assert caught.value.code == "tool_error"
+
+
+@pytest.mark.parametrize(
+    ("command", "reply", "code"),
+    [
+        ("AUTH", "454 4.7.0 Temporary authentication failure", "unavailable"),
+        ("AUTH", "534 5.7.9 Use an app password", "tool_error"),
+        ("DATA", "554 5.7.1 Over the daily limit", "tool_error"),
+    ],
+)
+def test_a_refusal_is_passed_on_in_the_servers_words(tmp_path, monkeypatch, command, reply, code):
+    async def refuse(server, argument):
+        await server.push(reply)
+
+    certificate = Certificate(tmp_path, HOST)
+    certificate.trust(monkeypatch)
+    monkeypatch.setenv("MAIL_PASSWORD", "secret")
+    monkeypatch.setattr(SMTP, f"smtp_{command}", refuse)
+    with (
+        smtp_server(login=("ada@example.test", "secret"), starttls=certificate.context) as mailbox,
+        account(f"{HOST}:{mailbox.port}", MAIL_PASSWORD=True),
+        pytest.raises(ToolError) as caught,
+    ):
+        send_mail(["a@example.test"], "Hi", "Hi")
+    assert f"({reply})" in str(caught.value) and caught.value.code == code
 
 
 def test_a_server_that_is_down_is_retryable():

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from builtin_skills.weather.skill import get_weather
@@ -36,6 +38,18 @@ def test_a_day_without_values_says_so():
     days = get_weather(" são  paulo ", days=7).splitlines()[2:-1]
     assert len(days) == 7
     assert days[-1] == "Sun 2027-03-07: no data"
+
+
+def test_a_small_place_with_a_common_name_is_found_by_its_region(service):
+    def search(query):
+        """As the server's source has it: the count is applied before the region."""
+        regions = [f"State {number}" for number in range(30)] + ["Texas"]
+        places = [{"name": "Paris", "admin1": each, "latitude": 33.66, "longitude": -95.56} for each in regions]
+        found = [each for each in places[: int(query["count"])] if query["name"].endswith(each["admin1"])]
+        return Reply(json.dumps({"results": found}), "application/json")
+
+    service.pages["/v1/search"] = search
+    assert get_weather("Paris, Texas").startswith("Paris, Texas (")
 
 
 def test_a_place_needs_no_region():
