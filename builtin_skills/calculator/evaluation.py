@@ -14,9 +14,12 @@ from .values import Value
 
 LONGEST_EXPRESSION = 10_000
 
-_SYMBOLS = str.maketrans(
-    {"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "^": "**", "π": "pi", "²": "**2", "³": "**3"}
-)
+_SYMBOLS = str.maketrans({"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "^": "**", "π": "pi"})
+_LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+_RAISED = re.compile("⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+# Among a function's arguments, 1,500 would pass for two of them. That is right only where two are needed.
+_GROUPED = re.compile(r"(?<![\d.])\d{1,3},\d{3}(?!\d)")
+_PAIR = re.compile(r"(?:pow|log|atan2|comb|perm|gcd|lcm)\(\d+,\d+\)")
 _NUMBER = r"(?<![\w.])((?:\d+\.?\d*|\.\d+))"
 # With an operand after it, % is the remainder. "7 % -2" and "7%-2" are too, but "50% - 2" is a percentage.
 _PERCENT = re.compile(rf"{_NUMBER} ?%(?: ?(of)\b|(?= ?(?:$|[*/),]|[-+] )))")
@@ -47,6 +50,13 @@ def evaluate(expression: str) -> Value:
 
 def _as_python(expression: str) -> str:
     source = " ".join(expression.lower().translate(_SYMBOLS).split()).strip("= ").replace("math.", "")
+    source = _RAISED.sub(lambda exponent: f"**{exponent[0].translate(_LOWERED)}", source)
+    if grouped := _GROUPED.search(_PAIR.sub("", source)):
+        raise ToolError(
+            f"{grouped[0]} could be one number or two: leave out thousands separators, and put a space after a comma "
+            "between arguments.",
+            code="invalid_arguments",
+        )
     for added in _ADDED_PERCENT.finditer(source):
         # (1 + 5%) is 1.05 either way.
         if not re.search(r"(?:^|\()1$", source[: added.start()]):
