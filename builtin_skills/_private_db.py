@@ -1,6 +1,5 @@
 """A SQLite database in a skill's private folder, with a version on its format."""
 
-import datetime
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -42,24 +41,3 @@ def page_of(rows: sqlite3.Cursor) -> tuple[list[dict[str, object]], bool]:
             return page, True
         page.append(entry)
     return page, False
-
-
-def one_line(text: str, what: str, longest: int) -> str:
-    """Text as it is stored: on one line, so that it cannot pose as another line of a preview."""
-    import unicodedata
-
-    line = " ".join(unicodedata.normalize("NFC", text).split())
-    if len(line) > longest:
-        raise ToolError(f"The {what} is over {longest} characters: shorten it.", code="invalid_arguments")
-    return line
-
-
-def iso_day(text: str, what: str) -> str:
-    today = datetime.date.today()
-    days = {"yesterday": -1, "today": 0, "tomorrow": 1}.get(text.strip().lower())
-    try:
-        return str(datetime.date.fromisoformat(text.strip()) if days is None else today + datetime.timedelta(days))
-    except ValueError:
-        raise ToolError(
-            f"{what} must be a date like {today} (today), not {text[:40]!r}.", code="invalid_arguments"
-        ) from None

@@ -4,7 +4,8 @@ import re
 import sqlite3
 from contextlib import AbstractContextManager
 
-from builtin_skills._private_db import iso_day, private_db
+from builtin_skills._entry_fields import iso_day
+from builtin_skills._private_db import private_db
 from skillsyncd import ToolError, setting
 
 # The amount is text, as SQLite's numbers are binary fractions.

@@ -8,7 +8,8 @@ from dataclasses import astuple, dataclass
 from decimal import Decimal
 from typing import Any, Literal
 
-from builtin_skills._private_db import iso_day, one_line, page_of
+from builtin_skills._entry_fields import iso_day, stored_line
+from builtin_skills._private_db import page_of
 from builtin_skills._undo_states import opened, versioned
 from skillsyncd import File, Preview, ToolError, preview, save_undo, tool, undo
 
@@ -33,7 +34,7 @@ class Expense:
 
 
 def _category(text: str) -> str:
-    return one_line(text, "category", 60).lower()
+    return stored_line(text, "category", 60).lower()
 
 
 def _expense(amount: float | str, category: str, description: str, currency: str, date: str) -> Expense:
@@ -41,7 +42,9 @@ def _expense(amount: float | str, category: str, description: str, currency: str
     with ledger() as db:
         code = currency_code(currency, unit) or currency_code(usual_currency(db))
     day = iso_day(date or "today", "date")
-    return Expense(day, written(value), code, _category(category) or "other", one_line(description, "description", 500))
+    return Expense(
+        day, written(value), code, _category(category) or "other", stored_line(description, "description", 500)
+    )
 
 
 @tool(aliases={"note": "description"})

@@ -7,10 +7,8 @@ from typing import Any
 from builtin_skills._online.failures import unreachable
 
 from .connection import Link, base_url
-from .house import survey
+from .house import NO_STATE, survey
 from .naming import the_one
-
-_NO_STATE = ("unavailable", "unknown")
 
 
 async def state_changes(link: Link, name: str) -> AsyncIterator[dict[str, Any]]:
@@ -31,10 +29,10 @@ async def state_changes(link: Link, name: str) -> AsyncIterator[dict[str, Any]]:
         async with connection.subscribed("state_changed", note):
             while change := await heard.get():
                 before, now = (change["old_state"] or {}).get("state", "unknown"), change["new_state"]["state"]
-                last = last if before in _NO_STATE else before
-                if now not in _NO_STATE and now != last and last != "unavailable":
+                last = last if before in NO_STATE else before
+                if now not in NO_STATE and now != last and last != "unavailable":
                     yield {"entity": device.id, "name": device.name, "old": last, "new": now}
-                last = last if now in _NO_STATE else now
+                last = last if now in NO_STATE else now
         raise ConnectionError("it closed the connection")
     except OSError as error:
         raise unreachable(f"Home Assistant at {base_url()}", error) from error

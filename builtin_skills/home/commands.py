@@ -9,10 +9,9 @@ import webcolors
 
 from skillsyncd import ToolError
 
-from .house import Device
+from .house import NO_STATE, Device
 
 Goal = Callable[[Device], bool]
-_NO_STATE = ("unavailable", "unknown")
 _WHITES = {"warmwhite": 2700, "warm": 2700, "coolwhite": 5000, "cool": 5000, "daylight": 6500}
 
 
@@ -46,11 +45,11 @@ def _state_in(*states: str) -> Goal:
 
 
 def _is_on(device: Device) -> bool:
-    return device.state not in ("off", "standby", *_NO_STATE)
+    return device.state not in ("off", "standby", *NO_STATE)
 
 
 def _is_known(device: Device) -> bool:
-    return device.state not in _NO_STATE
+    return device.state not in NO_STATE
 
 
 def _near(attribute: str, value: float, within: float) -> Goal:

@@ -13,6 +13,7 @@ from builtin_skills._online.results import one_line
 
 from .connection import Link
 
+NO_STATE = ("unavailable", "unknown")
 _SECURE_KINDS = ("lock", "alarm_control_panel", "script")
 _WAYS_IN = {"garage", "gate", "door"}
 # By kind, as an attribute's name and type mean something only within one.
@@ -72,7 +73,7 @@ class Device:
 
     def summary(self) -> str:
         get = self.attributes.get
-        unit = "" if self.state in ("unavailable", "unknown") else get("unit_of_measurement") or ""
+        unit = "" if self.state in NO_STATE else get("unit_of_measurement") or ""
         parts = [f"{self.state} {unit}".strip()]
         if self.kind == "scene" and self.state != "unavailable":
             parts = ["not used yet" if self.state == "unknown" else f"last activated {self.state[:19]}Z"]

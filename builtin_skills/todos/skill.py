@@ -5,7 +5,8 @@ import sqlite3
 from contextlib import AbstractContextManager
 from typing import Any, Literal
 
-from builtin_skills._private_db import iso_day, one_line, page_of, private_db
+from builtin_skills._entry_fields import iso_day, stored_line
+from builtin_skills._private_db import page_of, private_db
 from builtin_skills._undo_states import opened, versioned
 from skillsyncd import Preview, ToolError, preview, save_undo, tool, undo
 
@@ -21,7 +22,7 @@ def _todos() -> AbstractContextManager[sqlite3.Connection]:
 def _checked(text: str, due: str) -> tuple[str, str | None]:
     if not text.strip():
         raise ToolError("The text is empty: say what is to be done.", code="invalid_arguments")
-    return one_line(text, "text", LONGEST_TEXT), iso_day(due, "due") if due else None
+    return stored_line(text, "text", LONGEST_TEXT), iso_day(due, "due") if due else None
 
 
 def _label(text: str, due: str | None) -> str:

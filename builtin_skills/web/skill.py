@@ -8,12 +8,17 @@
 # ///
 """Web pages as text. Each new host is asked for, as a URL can carry private data out."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 from builtin_skills._online.results import ROOM
 from skillsyncd import ToolError, tool
 
-_readings: dict[tuple[str, bool], int] = {}
+
+@dataclass
+class _Reading:
+    text: tuple[str, list[str]] | None = None
+    """The heading, and the pages."""
 
 
 @tool(read_only=True)
@@ -24,9 +29,10 @@ def fetch_page(url: str, page: int = 1, full: bool = False) -> str:
         page: Which part of a long text.
         full: All text, not only the main article.
     """
-    if page == 1:
-        _readings[url, full] = _readings.get((url, full), 0) + 1
-    heading, parts = _read(url, full, _readings.get((url, full), 0))
+    reading = _reading_of(url, full)
+    if page == 1 or reading.text is None:
+        reading.text = _read(url, full)
+    heading, parts = reading.text
     if not 1 <= page <= len(parts):
         raise ToolError(f"page must be from 1 to {len(parts)} for this text.", code="invalid_arguments")
     text = f"{heading}\n\n{parts[page - 1]}"
@@ -36,8 +42,12 @@ def fetch_page(url: str, page: int = 1, full: bool = False) -> str:
 
 
 @lru_cache(maxsize=4)
-def _read(url: str, full: bool, reading: int) -> tuple[str, list[str]]:
-    """Page 1 starts a new `reading`, and later pages share its download, so that they neither overlap nor skip."""
+def _reading_of(url: str, full: bool) -> _Reading:
+    """Later pages share the download of page 1, so that they neither overlap nor skip."""
+    return _Reading()
+
+
+def _read(url: str, full: bool) -> tuple[str, list[str]]:
     from .download import download
     from .readable import readable
 

@@ -20,12 +20,12 @@ from tui.widgets.fields import Field
 
 
 class ToolForm(Form):
-    def __init__(self, link: Link, tool: ToolSpec, values: dict[str, str] | None = None) -> None:
+    def __init__(self, link: Link, tool: ToolSpec) -> None:
         self._link = link
         self._tool = tool
         self._parameters: Schema = tool.schema.get("properties", {})
         self._required = tool.schema.get("required", ())
-        fields = [self._field(name, (values or {}).get(name, "")) for name in self._parameters]
+        fields = [self._field(name) for name in self._parameters]
         super().__init__(f"Try {tool.name}", fields, self._call, verb="run", about=tool.description.split("\n\n")[0])
 
     def on_mount(self) -> None:
@@ -35,7 +35,7 @@ class ToolForm(Form):
         if isinstance(event, CallProgress) and self._sending:
             self.tell([progress(event)])
 
-    def _field(self, name: str, value: str) -> Field:
+    def _field(self, name: str) -> Field:
         schema = self._parameters[name]
         kinds = {each.get("type") for each in options_of(schema)}
         as_text = " (as JSON)" if kinds & {"array", "object"} else ""
@@ -44,7 +44,6 @@ class ToolForm(Form):
             name,
             name,
             kind="secret" if SENSITIVE_NAME.search(name) else "line" if short else "lines",
-            value=value,
             aside=parameter_in_brief(schema, name in self._required) + as_text,
             hint=str(schema.get("description", "")) if isinstance(schema, dict) else "",
             choices=tuple(_choices(schema)),
