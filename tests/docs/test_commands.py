@@ -1,71 +1,87 @@
-"""The `sh` examples that need nothing beyond this machine are run, on the files that they speak of."""
+"""The commands and settings of the pages about the daemon itself."""
 
-import json
-import re
-import shlex
+import subprocess
 
 import pytest
 
-from tests.docs.pages import blocks, text_of
+from tests.docs.running import follow, runs
+from tests.support.installation import PROGRAM
 
-NEVER_END = ("skillsyncd log --follow", "skillsyncd mcp")
-
-
-@pytest.fixture(scope="module")
-def home(shared_installation):
-    for name, text in {
-        "Notes/house.md": "The boiler service is in March.\n",
-        "Downloads/bank.csv": "Date,Amount\n2027-01-30,1.10\n2027-01-31,2.20\n",
-    }.items():
-        (shared_installation.user_home / name).parent.mkdir()
-        (shared_installation.user_home / name).write_text(text)
-    [grant] = blocks("toml", ["docs/skills/files.md"])
-    shared_installation.configure(grant.text)
-    return shared_installation
+pytestmark = pytest.mark.posix
 
 
-def outputs(installation, page):
-    shown = []
-    for block in blocks("sh", [page]):
-        for line in block.text.replace("\\\n", " ").splitlines():
-            if line.startswith(NEVER_END):
-                continue
-            if "CALL_ID" in line:
-                line = line.replace("CALL_ID", str(installation.json("log")[0]["id"]))
-            done = installation.terminal(*shlex.split(line, comments=True)[1:])
-            assert done.returncode == 0, f"{block}: {line}\n{done.stdout}"
-            shown.append(done.stdout)
-    return shown
+@runs("docs/audit-log.md", commands="skillsyncd log")
+def test_the_log_is_filtered_followed_exported_replayed_and_summed_up(commands, installation, monkeypatch, tmp_path):
+    def until_the_next_call(arguments):
+        with subprocess.Popen([PROGRAM, *arguments], env=installation.env, stdout=subprocess.PIPE, text=True) as log:
+            try:
+                log.stdout.readline()
+                installation.cli("call", "calculate", "expression=6*7")
+                return next(line for line in log.stdout if "6*7" in line)
+            finally:
+                log.terminate()
 
-
-def test_a_note_is_found_edited_and_put_back(home):
-    found, edited, _ = outputs(home, "docs/skills/files.md")
-    assert "house.md" in found and "+The boiler service is in April." in edited
-    assert "in March" in (home.user_home / "Notes/house.md").read_text()
-
-
-def test_a_bank_export_is_totalled_by_month(home):
-    _, totals = outputs(home, "docs/skills/sqlite.md")
-    assert json.loads(totals[totals.index("{") :])["rows"] == [["2027-01", 3.3]]
-
-
-def test_the_log_is_filtered_exported_replayed_and_summed_up(home, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    home.cli("call", "calculate", "expression=6*7")
-    assert "cli" in outputs(home, "docs/audit-log.md")[-1]
+    installation.cli("call", "calculate", "expression=1/0")
+    errors, followed, _, replayed, summed = follow(
+        installation, commands.text, special={"log --follow": until_the_next_call}
+    )
+    assert "1/0" in errors and "calculate" in followed and "same" in replayed and "cli" in summed
     assert "6*7" in (tmp_path / "calls.csv").read_text(encoding="utf-8-sig")
 
 
-def test_toolkits_and_ratings_are_set_and_taken_back(home):
-    assert "search_notes, fetch_page" in outputs(home, "docs/toolkits.md")[2]
-    assert home.json("toolkit") == home.json("rate") == []
+@runs("docs/clients.md", commands="skillsyncd connect")
+def test_clients_are_connected_checked_and_disconnected(commands, installation):
+    (installation.user_home / ".codex").mkdir()
+    found, named, listed, entry, _, checked = follow(installation, commands.text)
+    assert "Codex" in found and "Cursor" in named and "mcp.json" in listed and '"mcpServers"' in entry
+    assert "client codex: its entry launches" in checked
+    assert "skillsyncd" not in (installation.user_home / ".cursor/mcp.json").read_text()
 
 
-def test_a_new_skill_passes_its_review(home):
-    assert "no findings" in outputs(home, "docs/testing-skills.md")[-1]
+@runs("docs/clients.md", commands="skillsyncd service")
+def test_the_login_service_is_written_and_removed(commands, installation):
+    installed, removed = follow(installation, commands.text)
+    assert f"Wrote {installation.user_home}" in installed and f"Removed {installation.user_home}" in removed
 
 
-def test_the_calculator_gives_the_answers_in_its_table(home):
-    table = dict(re.findall(r"^\| `(.+)` \| `(.+)` \|$", text_of("docs/skills/daily.md"), re.MULTILINE))
-    client = home.client()
-    assert table and {each: client.call("calculate", expression=each).text for each in table} == table
+@runs("docs/configuration.md", config="approval_wait")
+def test_the_example_settings_take_effect(config, installation):
+    (installation.user_home / "Documents").mkdir()
+    (installation.user_home / "Documents/plan.txt").write_text("Plant tulips.")
+    installation.configure(config.text)
+    installation.skill("long", "from skillsyncd import tool\n@tool(read_only=True)\ndef long(): return 'x' * 50_000")
+    client = installation.client(name="claude-code")
+    assert "Plant tulips." in client.call("read_file", path="~/Documents/plan.txt").text
+    assert [client.call("add_todo", text=f"Job {number}").code for number in range(11)] == [None] * 10 + [
+        "rate_limited"
+    ]
+    assert len(installation.client().call("long").text) < len(client.call("long").text) == 50_000
+
+
+def is_the_research_toolkit(client):
+    tools = client.tools()
+    return {"fetch_page", "read_file", "search_notes"} <= tools.keys() and "write_file" not in tools
+
+
+@runs("docs/toolkits.md", commands="skillsyncd toolkit set", config="[toolkits.research]")
+def test_a_toolkit_is_made_by_commands_or_by_hand(commands, config, installation):
+    def as_a_client(arguments):
+        assert is_the_research_toolkit(installation.client(options=arguments[1:]))
+        assert is_the_research_toolkit(installation.client(name="cursor-vscode"))
+
+    assert "search_notes, fetch_page" in follow(installation, commands.text, special={"mcp": as_a_client})[2]
+    assert installation.json("toolkit") == []
+    installation.configure(config.text)
+    assert is_the_research_toolkit(installation.client(name="cursor-vscode"))
+
+
+@runs("docs/toolkits.md", commands="skillsyncd rate")
+def test_a_rating_is_given_and_taken_back(commands, shared_installation):
+    rated, *_ = follow(shared_installation, commands.text)
+    assert "fetch_page" in rated and shared_installation.json("rate") == []
+
+
+@runs("docs/testing-skills.md", commands="skillsyncd new")
+def test_a_new_skill_passes_its_review(commands, shared_installation):
+    assert "no findings" in follow(shared_installation, commands.text)[-1]

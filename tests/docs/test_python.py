@@ -9,6 +9,7 @@ import pytest
 
 from skillsyncd.testing import keyring
 from tests.docs.pages import blocks
+from tests.docs.running import runs
 from tests.support.waiting import until
 
 EXAMPLES = [each for each in blocks("python") if not (each.save_as and blocks("console", [each.page]))]
@@ -109,8 +110,16 @@ def test_the_trigger_starts_another_skills_routine(loaded):
     assert run["arguments"]["free"] > 0
 
 
-def test_the_plan_passes_a_result_on(loaded, client):
-    [plan] = blocks("json")
+@runs("docs/routines.md", grant="[skills.morning_mail]")
+def test_a_grant_written_by_hand_is_all_that_the_routine_needs(grant, installation):
+    for name, text in (STAND_INS | {"morning_mail": SKILLS["morning_mail"].text}).items():
+        installation.skill(name, text)
+    installation.configure(grant.text)
+    assert installation.listed("morning_mail")["state"] == "ready"
+
+
+@runs("docs/routines.md", plan='"steps"')
+def test_the_plan_passes_a_result_on(plan, loaded, client):
     (loaded.user_home / "Notes").mkdir(exist_ok=True)
     client.call("add_todo", text="Water the roses")
     assert not client.call("run_plan", **json.loads(plan.text)).is_error

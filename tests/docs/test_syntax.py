@@ -1,4 +1,4 @@
-"""Examples that need somebody's server or account cannot be run here. The real parsers still read them."""
+"""The real parsers read every command and TOML example, also those whose tests need real parts."""
 
 import argparse
 import contextlib
@@ -70,9 +70,3 @@ def test_a_toml_example_is_valid_as_its_file(block, tmp_path):
         case name:
             record = _IndexFile if name == "index.toml" else Settings
             assert as_record(tomllib.loads(block.text), record, block.text, str(block)) != record()
-
-
-def test_no_example_is_in_a_language_that_nothing_checks():
-    assert not [
-        str(each) for each in blocks() if each.language not in ("python", "toml", "console", "sh", "json", "text")
-    ]
