@@ -14,8 +14,8 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v6
+      - uses: mamba-org/setup-micromamba@v3
       - run: .ci/run
 
   systems:
@@ -38,8 +38,8 @@ jobs:
       UV_PYTHON: ${{ matrix.python }}
     steps:
       - run: git config --global core.autocrlf false
-      - uses: actions/checkout@v4
-      - uses: astral-sh/setup-uv@v6
+      - uses: actions/checkout@v6
+      - uses: astral-sh/setup-uv@v10.0.1
       - run: uv run pytest -n auto -m "${{ matrix.marks }}"
         env:
           PYTHONUTF8: "1"
