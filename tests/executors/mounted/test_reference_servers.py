@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.executors.mounted.surroundings import npm_settings
 from tests.support.client import ERAS
 from tests.support.parts.mcp_servers import REFERENCE_VERSION, FormClient, mount, reference
 
@@ -12,10 +13,7 @@ pytestmark = pytest.mark.real_parts
 
 @pytest.fixture(scope="module")
 def shared(shared_installation):
-    registry = subprocess.check_output(["npm", "config", "get", "registry"], text=True).strip()
-    cache = Path.home() / ".cache" / "skillsyncd-tests" / "npm"
-    shared_installation.env |= {"npm_config_registry": registry, "npm_config_cache": str(cache)}
-    shared_installation.env["NODE_EXTRA_CA_CERTS"] = shared_installation.env.get("SSL_CERT_FILE", "")
+    shared_installation.env |= npm_settings(shared_installation)
     mount(shared_installation, "ev", "--", *reference("everything"), "stdio")
     shared_installation.terminal("accept", "ev")
     return shared_installation

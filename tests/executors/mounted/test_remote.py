@@ -1,7 +1,7 @@
-import sys
 
 import pytest
 
+from tests.executors.mounted.surroundings import browser
 from tests.support.parts.mcp_servers import mount, remote
 from tests.support.waiting import until
 
@@ -60,11 +60,7 @@ def test_a_token_goes_to_the_keyring_and_is_masked(keyring_installation, tmp_pat
 @pytest.mark.real_parts
 def test_an_oauth_sign_in_is_renewed_and_outlasts_the_daemon(keyring_installation, tmp_path):
     installation = keyring_installation
-    (browser := tmp_path / "browser").write_text(
-        f"#!{sys.executable}\nimport sys, urllib.request\nurllib.request.urlopen(sys.argv[1])\n"
-    )
-    browser.chmod(0o755)
-    installation.env["BROWSER"] = str(browser)
+    installation.env["BROWSER"] = browser(tmp_path)
     with remote(tmp_path, "--oauth") as server:
         mount(installation, "r", "--url", server.url, "--oauth")
         for _ in range(2):
