@@ -14,7 +14,7 @@ def operate(operation: str, service: str, name: str, value: str) -> dict[str, st
         chosen = keyring.get_keyring()
         real = [each for each in getattr(chosen, "backends", [chosen]) if not _is_stand_in(each)]
         if not real:
-            return {"problem": "absent"}
+            return {"problem": "silent bus" if _bus_is_silent() else "absent"}
         if operation == "set":
             real[0].set_password(service, name, value)
             return {}
@@ -25,7 +25,19 @@ def operate(operation: str, service: str, name: str, value: str) -> dict[str, st
     except errors.KeyringLocked:
         return {"problem": "locked"}
     except Exception as error:
-        return {"problem": "absent", "detail": f"{type(error).__name__}: {error}"}
+        return {"problem": "failed", "detail": f"{type(error).__name__}: {error}"}
+
+
+def _bus_is_silent() -> bool:
+    """keyring passes over a back end whose bus does not answer, just as over one that is not there."""
+    if sys.platform == "linux":
+        from secretstorage import dbus_init
+
+        try:
+            dbus_init().close()
+        except Exception as error:
+            return isinstance(error, TimeoutError)
+    return False
 
 
 def _is_stand_in(backend: object) -> bool:

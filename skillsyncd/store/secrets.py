@@ -22,6 +22,8 @@ _PROBLEMS = {
     "locked": "The OS keyring is locked: unlock it, then try again.",
     "absent": "No OS keyring is available: start one (on Linux a Secret Service, such as GNOME Keyring) and try again.",
     "silent": f"The OS keyring did not answer in {_TIMEOUT_SECONDS} s: look for its unlock dialog, then try again.",
+    "silent bus": "The session bus, and so the OS keyring, did not answer: try again, or log out and in.",
+    "failed": "The OS keyring failed: see to it, then try again.",
 }
 
 
@@ -63,6 +65,10 @@ class Secrets:
         self._known.setdefault(name, set()).add(value)
 
     async def get(self, name: str) -> str:
+        """For a skill."""
+        return await self.get_for_daemon(name)
+
+    async def get_for_daemon(self, name: str) -> str:
         value = await self._operate("get", name)
         if value is None:
             raise Failure(
@@ -108,7 +114,7 @@ class Secrets:
         except TimeoutError:
             reply = _Reply(problem="silent")
         except msgspec.DecodeError:
-            reply = _Reply(problem="absent")
+            reply = _Reply(problem="failed")
         if reply.problem:
             raise Failure("unavailable", _PROBLEMS[reply.problem] + (f" ({reply.detail})" if reply.detail else ""))
         return reply.value

@@ -1,5 +1,7 @@
+import socket
 import subprocess
 import sys
+import tempfile
 
 import pytest
 from hypothesis import assume, given, settings
@@ -88,6 +90,21 @@ def test_an_absent_keyring_is_not_a_missing_secret_and_nothing_is_stored(install
     assert result.code == "unavailable" and "No OS keyring" in result.text
     assert installation.cli("secret", "set", "SHOP_TOKEN", input=VALUE).returncode == 1
     assert [each["is_set"] for each in installation.json("secret", "list")] == [False]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the session bus is Linux's")
+def test_a_bus_that_does_not_answer_is_not_an_absent_keyring(installation):
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as bus:
+        bus.bind(f"{folder}/bus")
+        bus.listen()
+        installation.env["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={folder}/bus"
+        assert "did not answer" in installation.cli("secret", "set", "SHOP_TOKEN", input=VALUE).stderr
+
+
+def test_a_keyring_that_fails_is_not_an_absent_one(installation):
+    installation.env["PYTHON_KEYRING_BACKEND"] = "skillsyncd.testing.keyring.TestKeyring"
+    said = installation.cli("secret", "set", "SHOP_TOKEN", input=VALUE).stderr
+    assert "The OS keyring failed" in said and "PasswordSetError" in said
 
 
 def test_a_keyring_that_hangs_holds_up_only_the_call_that_needs_it(installation, tmp_path):
