@@ -13,7 +13,7 @@ from skillsyncd.library.fetching import Tree
 from skillsyncd.records.description import LoadError
 from skillsyncd.records.failures import Refused
 from skillsyncd.skills.relevance import WordIndex
-from skillsyncd.store.toml_reading import as_record, parse_toml
+from skillsyncd.store.toml_reading import as_record, check_format, parse_toml
 
 _DESCRIPTION = re.compile(r"^description\s*[:=][ \t]*[>|]?[+-]?(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 _FORMAT = 1
@@ -31,7 +31,6 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 class _IndexFile(msgspec.Struct, frozen=True):
-    format: int = _FORMAT
     skills: dict[str, Entry] = {}
 
 
@@ -55,13 +54,12 @@ def _listed(tree: Tree) -> list[Entry]:
         return []
     try:
         text = file.read_text(encoding="utf-8-sig")
-        contents = as_record(parse_toml(text, shown), _IndexFile, text, shown)
+        check_format(table := parse_toml(text, shown), _FORMAT, shown)
+        contents = as_record(table, _IndexFile, text, shown)
     except LoadError as error:
         raise Refused(str(error)) from None
     except UnicodeDecodeError:
         raise Refused(f"{shown} is not UTF-8.") from None
-    if contents.format > _FORMAT:
-        raise Refused(f"{shown} is for a newer skillsyncd: upgrade this one.")
     return [msgspec.structs.replace(entry, name=name) for name, entry in contents.skills.items()]
 
 

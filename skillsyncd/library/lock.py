@@ -10,7 +10,7 @@ from skillsyncd.records.description import LoadError
 from skillsyncd.records.failures import Refused
 from skillsyncd.store.atomic import replace_file
 from skillsyncd.store.locations import Locations
-from skillsyncd.store.toml_reading import as_record, parse_toml
+from skillsyncd.store.toml_reading import as_record, check_format, parse_toml
 
 _FORMAT = 1
 _HEADING = "# Written by skillsyncd. `skillsyncd sync FILE` installs exactly these skills on another machine.\n"
@@ -38,8 +38,7 @@ class Pins:
         try:
             text = self.path.read_text(encoding="utf-8-sig")
             table = parse_toml(text, file)
-            if str(table.get("format", _FORMAT)) != str(_FORMAT):
-                raise Refused(f"{file} was written by a newer skillsyncd: upgrade this one.")
+            check_format(table, _FORMAT, file)
             return as_record(table, _Contents, text, file).skills
         except FileNotFoundError:
             return {}

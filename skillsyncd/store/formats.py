@@ -5,10 +5,12 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from skillsyncd.records.failures import Refused
+
 T = TypeVar("T")
 
 
-class NewerFormat(Exception):
+class NewerFormat(Refused):
     def __init__(self, what: object) -> None:
         super().__init__(f"{what} was written by a newer skillsyncd: upgrade this one.")
 

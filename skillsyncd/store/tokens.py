@@ -15,9 +15,9 @@ from skillsyncd.records.settings import TokenLimits
 from skillsyncd.records.signal import Signal
 from skillsyncd.store.atomic import replace_file
 from skillsyncd.store.config import Config
+from skillsyncd.store.formats import Format
 from skillsyncd.store.locations import Locations
 
-_FORMAT = 1
 _REMEMBERED_CLIENTS = 100
 
 
@@ -40,7 +40,7 @@ class Token(Struct, frozen=True):
 
 
 class _Stored(Struct):
-    format: int
+    format: int = 1
     tokens: dict[str, Token] = {}
     clients: dict[str, dict[str, Any]] = {}
     """The registrations of the OAuth clients that the user has let in, by their ids."""
@@ -126,19 +126,16 @@ class Tokens:
     @cached_property
     def _stored(self) -> _Stored:
         try:
-            stored = msgspec.json.decode(self._path.read_bytes(), type=_Stored)
+            return Format(_Stored).read(str(self._path))
         except FileNotFoundError:
-            return _Stored(_FORMAT)
+            return _Stored()
         except (OSError, ValueError) as error:
             raise Refused(
                 f"{self._path} cannot be read ({error}): restore it, or delete it and make new tokens."
             ) from None
-        if stored.format > _FORMAT:
-            raise Refused(f"{self._path} was written by a newer skillsyncd: upgrade this one.")
-        return stored
 
     def _save(self, tokens: dict[str, Token], clients: dict[str, dict[str, Any]]) -> None:
-        stored = _Stored(_FORMAT, tokens, clients)
+        stored = _Stored(tokens=tokens, clients=clients)
         try:
             replace_file(self._path, msgspec.json.encode(stored))
         except OSError as error:

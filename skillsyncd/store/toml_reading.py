@@ -8,11 +8,18 @@ from typing import Any, TypeVar
 import msgspec
 
 from skillsyncd.records.description import LoadError, Problem
+from skillsyncd.store.formats import NewerFormat
 
 T = TypeVar("T")
-_CHOICES = {"confirm", "install", "kind"}
+_CHOICES = {"confirm", "install"}
 _LOOKS_RIGHT = re.compile("[\r\u00a0\u200b\u202f\u3000\u2018\u2019\u201c\u201d]")
-_FREE_FORM = {"settings", "options"}
+_FREE_FORM = {"settings", "options", "env", "headers", "query", "schema"}
+
+
+def check_format(table: dict[str, Any], newest: int, file: str) -> None:
+    """Before anything else is read, since a newer format may be of any shape."""
+    if isinstance(number := table.get("format"), int) and number > newest:
+        raise NewerFormat(file)
 
 
 def parse_toml(text: str, file: str, first_line: int = 1) -> dict[str, Any]:
@@ -28,8 +35,9 @@ def parse_toml(text: str, file: str, first_line: int = 1) -> dict[str, Any]:
 
 def as_record(table: dict[str, Any], record: type[T], text: str, file: str, first_line: int = 1) -> T:
     """Numbers and booleans may be quoted, and a choice may be in any letter case."""
+    table = _lower_choices(table)
     try:
-        return msgspec.convert(_lower_choices(table), record, strict=False)
+        return msgspec.convert(table, record, strict=False)
     except msgspec.ValidationError as error:
         message, _, path = str(error).partition(" - at `$.")
         keys = re.findall(r"\w+", path)
@@ -42,8 +50,21 @@ def as_record(table: dict[str, Any], record: type[T], text: str, file: str, firs
         elif keys:
             message = f"{keys[-1]}: {message}"
         quoted = re.findall(r"'([^']+)'", message)
-        line = _line_with([*quoted, *keys[-1:]], text)
+        start = _start_of_faulty_table(table, record, path, text)
+        line = _line_with([*quoted, *keys[-1:]], text, start) or start
         raise LoadError(_problem(message, text, file, line, first_line)) from None
+
+
+def _start_of_faulty_table(table: dict[str, Any], record: type, path: str, text: str) -> int:
+    """msgspec spells the path into [skills.shop] as `skills[...]`, so each of the tables is tried alone."""
+    section, dots, _ = path.partition("[...]")
+    for name, each in table.get(section, {}).items() if dots else ():
+        try:
+            msgspec.convert({section: {name: each}}, record, strict=False)
+        except msgspec.ValidationError as error:
+            if str(error).endswith(path):
+                return _line_with([f"{section}.{name}", name], text)
+    return 0
 
 
 def _lower_choices(table: dict[str, Any]) -> dict[str, Any]:
@@ -60,10 +81,11 @@ def _keys_of(record: type) -> list[str]:
     return [key for each in definitions for key in each.get("properties", ())]
 
 
-def _line_with(words: list[str], text: str) -> int:
+def _line_with(words: list[str], text: str, start: int = 0) -> int:
     lines = [line.partition(" #")[0] if not line.lstrip().startswith("#") else "" for line in text.splitlines()]
-    patterns = [re.compile(rf"(?<!\w){re.escape(word)}(?!\w)") for word in words]
-    return next((number for each in patterns for number, line in enumerate(lines, 1) if each.search(line)), 0)
+    patterns = [re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])") for word in words]
+    found = (number for each in patterns for number, line in enumerate(lines, 1) if each.search(line))
+    return next((number for number in found if number >= start), 0)
 
 
 def _problem(message: str, text: str, file: str, line: int, first_line: int) -> Problem:

@@ -88,3 +88,10 @@ def test_an_edit_changes_what_it_names_and_nothing_else(layout, newline, chosen)
 def test_a_character_that_only_looks_right_is_named(tmp_path, text):
     (tmp_path / "config.toml").write_bytes(text.encode())
     assert "an odd space, quote or line ending" in Config(Locations(*[tmp_path] * 3)).problem.message
+
+
+@pytest.mark.parametrize("fault", ['timeout = "soon"', 'read = ["Notes"]', "confirm = 1"])
+def test_a_fault_is_placed_in_its_own_table(tmp_path, fault):
+    sound = '[tools.a-b]\nconfirm = "ask"\n[skills.a-b]\ntimeout = 5\nread = "~/Notes"\n'
+    (tmp_path / "config.toml").write_text(f"{sound}[skills.a]\n{fault}\n")
+    assert Config(Locations(*[tmp_path] * 3)).problem.line == 7

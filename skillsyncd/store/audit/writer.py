@@ -14,6 +14,7 @@ import aiosqlite
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.signal import Signal
 from skillsyncd.store.audit.schema import Row, is_damage, last_id, open_database, set_aside
+from skillsyncd.store.formats import NewerFormat
 from skillsyncd.store.undo_data import last_id_with_undo_data
 from skillsyncd.system.loop import Tasks
 
@@ -110,7 +111,7 @@ class AuditLog:
                 if self._file != _inode(self.path):  # SQLite would go on writing to a file that has been deleted
                     await self._reopen()
                 await self._transact([*_inserts(rows), *statements])
-            except (sqlite3.Error, OSError, ValueError) as error:
+            except (sqlite3.Error, OSError, ValueError, NewerFormat) as error:
                 self._rows[:0], self._statements[:0] = rows, statements
                 await self._recover(error)
                 return False
@@ -133,7 +134,7 @@ class AuditLog:
             await self._database.rollback()
         damaged = isinstance(error, sqlite3.Error) and is_damage(error)
         if damaged or isinstance(error, ValueError):  # aiosqlite's word for a connection that is closed
-            with suppress(sqlite3.Error, OSError):
+            with suppress(sqlite3.Error, OSError, NewerFormat):
                 if damaged:
                     set_aside(self.path)
                 await self._reopen()
