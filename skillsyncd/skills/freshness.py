@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,9 +22,12 @@ class Freshness:
         self._stamps = {CONFIG: Stamps()}
         self._noted = asyncio.Event()
 
-    def note(self, key: str, paths: Iterable[Path]) -> None:
-        """These have just been read."""
-        self._stamps[key] = Stamps(map(str, paths))
+    def note(self, key: str, paths: list[Path]) -> None:
+        """These have just been read. With none the key goes, or each of an editor's drafts would leave one."""
+        if paths:
+            self._stamps[key] = Stamps(map(str, paths))
+        else:
+            self._stamps.pop(key, None)
         self._noted.set()
         self._noted = asyncio.Event()
 
@@ -36,7 +38,7 @@ class Freshness:
                 [directory, *sorted(directory.glob("*.py"), key=lambda each: each.stem != "skill")[:_MODULES_A_SKILL]],
             )
         else:
-            self.note(name, filter(os.path.exists, [folder / f"{name}.py"]))
+            self.note(name, [file] if os.path.exists(file := folder / f"{name}.py") else [])
 
     def is_behind(self, skill: str) -> bool:
         stamps = self._stamps
@@ -49,6 +51,6 @@ class Freshness:
             if (stamps := self._stamps.get(key)) and stamps.changed():
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_FOLDER_PATIENCE_SECONDS if key == FOLDER else _PATIENCE_SECONDS):
-                        while self._stamps[key] is stamps:
+                        while self._stamps.get(key) is stamps:
                             await self._noted.wait()
                 stamps.renew()

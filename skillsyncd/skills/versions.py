@@ -99,6 +99,8 @@ class Versions:
         """For a copy that never loaded."""
         if not (self._root / skill / f"{digest}.json").exists():
             shutil.rmtree(self.folder(skill, digest), ignore_errors=True)
+            with suppress(OSError):
+                (self._root / skill).rmdir()
 
     def mark_serving(self, skill: str, digest: str) -> None:
         """An empty digest once the skill is deleted: a new one of that name must not fall back on it."""

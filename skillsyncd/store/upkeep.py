@@ -16,6 +16,7 @@ from skillsyncd.store.undo_data import drop_old_undo_data
 
 _IDLE_SECONDS = 6 * 3600
 _REST_SECONDS = 30
+UNUSED_PACKAGES_DAYS = 90
 logger = logging.getLogger(__name__)
 
 
@@ -56,6 +57,13 @@ def _drop_drafts(locations: Locations) -> None:
 
 
 def clear_leftovers(locations: Locations) -> None:
-    """What a daemon that was killed left behind."""
+    """What killed daemons and deleted skills left behind. No worker may be running."""
+    for folder in (*locations.data.glob("*"), *locations.undo.glob("*")):
+        with suppress(OSError):
+            folder.rmdir()  # only if it is empty; a worker's launch makes it again
+    for folder in list(locations.environments.glob("*")):
+        with suppress(OSError):
+            if folder.stat().st_mtime < time.time() - UNUSED_PACKAGES_DAYS * 86400:
+                folder.rename(folder.with_name(f"draft-{folder.name}"))  # so that no half passes for installed
     for folder in (*locations.temp.glob("*"), *locations.environments.glob("draft-*")):
         shutil.rmtree(folder, ignore_errors=True)
