@@ -45,14 +45,17 @@ class Cron:
         # In the hour that comes twice, cronsim offers a time of day at its first passing, which may be over.
         return next(each for each in times if each > moment)
 
-    def _zone(self) -> tzinfo:
+    def _zone(self) -> tzinfo | None:
         if self.timezone:
             from zoneinfo import ZoneInfo
 
             return ZoneInfo(self.timezone)
         from tzlocal import reload_localzone
 
-        return reload_localzone()  # the laptop may have travelled
+        try:
+            return reload_localzone()  # the laptop may have travelled
+        except LookupError:  # a zone with no name, as under TZ=CET-1CEST, which the C library still knows
+            return None
 
 
 def schedule_of(trigger: Trigger, timezone: str) -> Interval | Cron:

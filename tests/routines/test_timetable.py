@@ -1,3 +1,4 @@
+import time
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -44,3 +45,14 @@ def test_a_run_is_not_missed_if_the_laptop_wakes_just_after_a_later_one():
 def test_an_interval_keeps_its_beat_and_starts_anew_after_sleep():
     assert Interval(600).following(1000, 1002) == 1600
     assert Interval(600).following(1000, 1590) == 2190
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="Windows has no TZ")
+def test_a_local_zone_with_no_name_is_still_followed():
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+            time.tzset()
+            assert Cron("0 9 * * *", "").first(moment("2027-07-01T00:00Z"), None) == moment("2027-07-01T09:00+02:00")
+    finally:
+        time.tzset()
