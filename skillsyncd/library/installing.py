@@ -1,7 +1,6 @@
 """Installing, updating and removing, in the daemon. Fetching is the CLI's work, since it has the user's git login."""
 
 import asyncio
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,8 +22,6 @@ class _Step:
     proposal: Proposal
     source: Source
     is_update: bool
-    unedited: bool
-    """The files that it replaces are just what was installed."""
 
 
 async def propose_install(shelf: Shelf, staged: str, pin: Pin) -> Proposal:
@@ -38,9 +35,7 @@ async def install(shelf: Shelf, staged: str, pin: Pin, binding: str) -> str:
     name = step.source.name
     skill, aside = await shelf.put(step.source, step.proposal.request, keeps_grant=step.is_update)
     _record(shelf, name, pin)
-    if aside and step.unedited and not skill.problem:
-        shutil.rmtree(aside.parent, ignore_errors=True)
-    kept = f" The earlier files are in {aside.parent}." if aside and aside.parent.exists() else ""
+    kept = f" The earlier files are in {aside.parent}." if aside else ""
     if skill.problem:
         back = f"`skillsyncd {'rollback' if step.is_update else 'remove'} {name}`"
         raise Refused(f"{name} is in the skills folder, but did not load. {skill.problem}\n{back} takes it back.{kept}")
@@ -74,7 +69,7 @@ async def _step(shelf: Shelf, staged: str, pin: Pin) -> _Step:
     text = "\n".join([*lines, wishes])
     diff = await asyncio.to_thread(diff_of, old, source) if old and is_update else ""
     proposal = Proposal(text, diff, request, digest_of(text, source.digest, old and old.digest))
-    return _Step(proposal, source, is_update, unedited)
+    return _Step(proposal, source, is_update)
 
 
 def propose_remove(shelf: Shelf, name: str) -> Proposal:

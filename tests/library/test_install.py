@@ -87,7 +87,7 @@ def test_install_update_and_remove(installation, repository):
     succeeds(installation.terminal("remove", "greetings"))
     assert client.call("greet").code == "unavailable" and not pins(installation)
     assert "example.com" not in (installation.home / "config.toml").read_text()
-    assert [each.read_text() for each in installation.home.glob("removed/*/greetings/README.md")] == ["Hello"]
+    assert [each.read_text() for each in installation.home.glob("removed/*/greetings/README.md")] == ["Hello"] * 2
 
 
 def test_a_skill_that_replaces_another_inherits_nothing(installation, repository):
@@ -244,3 +244,12 @@ def test_removed_files_are_kept_for_ninety_days_from_their_removal(installation)
         for folder in (*attic.glob(f"{name}-*"), attic / "mine"):
             os.utime(folder, (time.time() - (91 if folder.name == "mine" else days) * 86400,) * 2)
     assert sorted(each.name.partition("-")[0] for each in attic.iterdir()) == ["mine", "new", "recent"]
+
+
+def test_an_update_deletes_no_file_that_is_in_no_version(installation, repository):
+    repository.commit({"skill.py": skill("hi"), "parts/a.txt": "a"})
+    succeeds(installation.terminal("install", repository.url))
+    (installation.skills / "greetings" / "parts" / ".notes").write_text("mine")
+    repository.commit({"skill.py": skill("hello")})
+    succeeds(installation.terminal("update"))
+    assert [each.read_text() for each in installation.home.glob("removed/*/greetings/parts/.notes")] == ["mine"]
