@@ -9,7 +9,7 @@ from typing import Any
 
 from skillsyncd.clients import json_text
 from skillsyncd.clients.errors import SetupError
-from skillsyncd.store import toml_text
+from skillsyncd.store import toml_editing, toml_text
 from skillsyncd.store.atomic import replace_file
 
 Entry = Mapping[str, Any]
@@ -25,7 +25,7 @@ class Syntax:
 
 JSON = Syntax("plain JSON (no comments, no trailing commas)", json_text.parse_plain, json_text.put, json_text.remove)
 JSON_WITH_COMMENTS = Syntax("JSON", json_text.parse, json_text.put, json_text.remove)
-TOML = Syntax("TOML", toml_text.parse, toml_text.put, toml_text.remove)
+TOML = Syntax("TOML", toml_text.parse, toml_editing.put, toml_text.remove)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class ConfigFile:
     def servers(self) -> dict[str, Any]:
         return self._parsed(self._read())[0]
 
-    def update(self, name: str, revise: Callable[[Any], Entry | None], backups: Path) -> Change:
+    def update(self, name: str, revise: Callable[[Any], Entry | None], backups: Path | None) -> Change:
         """Replace the entry `name` with what `revise` makes of it. None stands for no entry, both ways."""
         old = self._read()
         servers, rest = self._parsed(old)
@@ -52,7 +52,10 @@ class ConfigFile:
         wanted = {key: value for key, value in {**servers, name: entry}.items() if key != name or entry is not None}
         if wanted == servers:
             return Change(self.path, changed=False)
-        new = self._edited(old.decode(), (self.key, name), servers.get(name), entry).encode()
+        try:
+            new = self._edited(old.decode(), (self.key, name), servers.get(name), entry).encode()
+        except ValueError:
+            new = old
         if self._parsed(new) != (wanted, rest):
             raise SetupError(f"{self.path} is laid out so that an edit would change more than {name}. Edit it by hand.")
         return Change(self.path, changed=True, backup=self._save(old, new, backups))
@@ -70,13 +73,14 @@ class ConfigFile:
             text = self.syntax.remove(text, (*path, field))
         return text
 
-    def _save(self, old: bytes, new: bytes, backups: Path) -> Path | None:
+    def _save(self, old: bytes, new: bytes, backups: Path | None) -> Path | None:
         by_hand = "Change it by hand; `skillsyncd connect --print` gives the entry."
         if os.path.exists(self.path) and not os.access(self.path, os.W_OK):
             raise SetupError(f"{self.path} is read-only. {by_hand}")
-        backup = backups / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-{self.path.name.lstrip('.')}"
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-{self.path.name.lstrip('.')}"
+        backup = backups / name if backups and old else None
         try:
-            if old:
+            if backup:
                 replace_file(backup, old)
             # A running client rewrites its own file, and the backup took a while.
             if self._read() != old:
@@ -84,7 +88,7 @@ class ConfigFile:
             replace_file(self.path, new)
         except OSError as error:
             raise SetupError(f"{self.path} could not be saved: {error}. {by_hand}") from error
-        return backup if old else None
+        return backup
 
     def _read(self) -> bytes:
         try:

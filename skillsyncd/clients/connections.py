@@ -2,21 +2,23 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from skillsyncd.clients.catalog import CLIENTS, Client, client_named
-from skillsyncd.clients.config_file import JSON, Change, Entry
+from skillsyncd.clients.config_file import JSON, Change, ConfigFile, Entry
 from skillsyncd.clients.errors import SetupError
+from skillsyncd.records.masking import Masker
 from skillsyncd.store.locations import Locations
 from skillsyncd.system.address import HOME_VARIABLE
 from skillsyncd.system.computer import Computer
 from skillsyncd.system.installed import NOT_INSTALLED, lasting_command
 
 ENTRY_NAME = "skillsyncd"
+_OUTSIDE_VALUES = ("envFile", "env_vars", "bearer_token_env_var", "env_http_headers")
 State = Literal["unreadable", "not connected", "stale", "connected", "not found"]
 
 
@@ -33,6 +35,8 @@ class Server:
     url: str | None = field(default=None, repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     enabled: bool = True
+    outside_values: tuple[str, ...] = ()
+    """Its fields by which the client takes values from a file or from its own environment."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,12 @@ class Connections:
 
     def remove_server(self, client_name: str, server_name: str) -> list[Change]:
         return self._update(client_named(client_name), server_name, lambda entry: None)
+
+    def mask_in_backups(self, client_name: str, server_name: str, keys: Iterable[str]) -> None:
+        """Only in that server's entry: a short password may also be a word in another."""
+        client, masker = client_named(client_name), Masker(frozenset(keys))
+        for path in (self._backups / client.name).glob("[!.]*"):
+            ConfigFile(path, client.key, client.syntax).update(server_name, masker.value, backups=None)
 
     def _update(self, client: Client, name: str, revise: Callable[[Any], Entry | None]) -> list[Change]:
         # Reading all of the client's files first means that one bad file leaves the others untouched too.
@@ -163,6 +173,7 @@ def _server(name: str, path: Path, entry: Entry) -> Server:
         url=text("httpUrl", "serverUrl", "url"),
         headers=texts("headers", "http_headers"),
         enabled=not any(_switches_off(key, value) for key, value in entry.items()),
+        outside_values=tuple(key for key in _OUTSIDE_VALUES if entry.get(key)),
     )
 
 

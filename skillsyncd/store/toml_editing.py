@@ -18,7 +18,8 @@ Path = tuple[str, ...]
 def edited(text: str, change: Callable[[dict[str, Any]], object]) -> str:
     """Raises ValueError if the text would not mean what the change made of it."""
     newline = "\r\n" if "\r\n" in text else "\n"
-    text = text.replace("\r\n", "\n")
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    text = text.removeprefix(mark).replace("\r\n", "\n")
     before, after = tomllib.loads(text), tomllib.loads(text)
     change(after)
     for path, value in _differences((), before, after):
@@ -26,7 +27,16 @@ def edited(text: str, change: Callable[[dict[str, Any]], object]) -> str:
         text = remove(text, path) if value is None else _with(text, path, value)
     if _filled(tomllib.loads(text)) != _filled(tomllib.loads(tomlkit.dumps(after))):
         raise ValueError("the change does not fit its layout, so make it by hand")
-    return text.replace("\n", newline)
+    return mark + text.replace("\n", newline)
+
+
+def put(text: str, path: Path, value: Any) -> str:
+    def change(table: dict[str, Any]) -> None:
+        for key in path[:-1]:
+            table = table.setdefault(key, {})
+        table[path[-1]] = value
+
+    return edited(text, change)
 
 
 def _differences(path: Path, before: dict[str, Any], after: dict[str, Any]) -> Iterator[tuple[Path, Any]]:

@@ -26,10 +26,13 @@ def test_a_client_s_servers_move_in_and_those_that_cannot_stay(keyring_installat
         "unwanted": good,
         "exposed": good | {"args": ["--api-key", KEY]},
         "prompted": good | {"env": {"API_KEY": "${input:key}"}},
+        "filed": good | {"envFile": "~/.env"},
     }
     (settings := home / ".cursor" / "mcp.json").parent.mkdir()
     settings.write_text(json.dumps({"mcpServers": servers}))
     assert "terminal" in installation.cli("mount", "--from", "cursor").stderr
+
+    installation.cli("connect", "cursor")
 
     done = installation.terminal("mount", "--from", "cursor", answer="y\ny\nn")
 
@@ -38,6 +41,10 @@ def test_a_client_s_servers_move_in_and_those_that_cannot_stay(keyring_installat
     assert [each["name"] for each in installation.json("mounts")] == ["my-notes"]
     assert [each["name"] for each in installation.json("secret", "list") if each["is_set"]] == ["MY_NOTES_API_KEY"]
     assert KEY not in (installation.skills / "my-notes" / "skill.toml").read_text()
+    assert "fill in its envFile" in done.stdout
+    backups = [json.loads(each.read_text())["mcpServers"] for each in installation.home.glob("backups/cursor/*")]
+    assert [each["My Notes"]["env"] for each in backups] == [{"API_KEY": "[masked]", "REGION": "eu-west-1"}] * 2
+    assert all(each["dead"] == servers["dead"] for each in backups)
     seen = json.loads(installation.client(approve=True).call("my-notes_work").content[0]["text"])["env"]
     assert (seen["API_KEY"], seen["REGION"]) == ("[masked]", "eu-west-1")
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillsyncd.clients import json_text
+from skillsyncd.clients.config_file import TOML
 from skillsyncd.store import toml_text
 
 seeded = settings(derandomize=True, max_examples=120, deadline=None, database=None)
@@ -81,7 +82,7 @@ def toml_files(draw):
     return toml_text.parse(text), draw(st.sampled_from(["", "\ufeff"])) + text
 
 
-files = st.one_of(st.tuples(st.just(json_text), json_files()), st.tuples(st.just(toml_text), toml_files()))
+files = st.one_of(st.tuples(st.just(json_text), json_files()), st.tuples(st.just(TOML), toml_files()))
 
 
 def with_servers(document):
@@ -122,7 +123,7 @@ def test_putting_a_field_changes_nothing_else(case, field):
 @given(server_lists, st.sampled_from([None, 2, 4, "\t"]), st.sampled_from(["\n", "\r\n"]))
 def test_adding_and_removing_gives_back_the_same_bytes(servers, indent, newline):
     document = {"a": 1, "servers": servers}
-    for editor, clean in (json_text, json.dumps(document, indent=indent)), (toml_text, tomlkit.dumps(document)):
+    for editor, clean in (json_text, json.dumps(document, indent=indent)), (TOML, tomlkit.dumps(document)):
         text = clean.replace("\n", newline)
         assert editor.remove(editor.put(text, ("servers", "new"), ENTRY), ("servers", "new")) == text
 

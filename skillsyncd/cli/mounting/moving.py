@@ -22,6 +22,7 @@ _PLAIN = re.compile(r"true|false|[01]|(?:/|~/|\./)[^+=]*", re.IGNORECASE)
 _KEY_ARGUMENT = re.compile(
     r"://[^/\s]*:[^/\s]*@|bearer \S| -[\w-]*(?:key|token|secret|password) [^-]|(?:key|token|secret|password)=", re.I
 )
+_PLACEHOLDER = re.compile(r"\$\{[^}]*\}|^\$[A-Z_]+$")
 _RANDOM = re.compile(r"(?=[\w+/=-]*\d)(?=[\w+/=-]*[A-Za-z])[\w+/=-]{20,}")
 
 
@@ -40,7 +41,7 @@ def is_key(name: str, value: str) -> bool:
 
 def move_servers(control: Control, client: str) -> bool:
     """True unless a server that the user chose could not be moved."""
-    connections, all_moved, backups = Connections(), True, set()
+    connections, all_moved = Connections(), True
     servers = {each.name: each for each in connections.other_servers(client)}
     if not servers:
         print(f"{one_line(client)} has no other servers.")
@@ -54,11 +55,10 @@ def move_servers(control: Control, client: str) -> bool:
             print(one_line(f"{server.name} stays in {client}. {reason}"), end="\n\n", file=sys.stderr)
             all_moved = False
             continue
-        changes = [*connections.connect(client), *connections.remove_server(client, server.name)]
-        backups |= {each.backup.parent for each in changes if each.backup and draft.values}
+        connections.connect(client)
+        connections.remove_server(client, server.name)
+        connections.mask_in_backups(client, server.name, draft.values.values())
         print(one_line(f"{server.name} is mounted as {draft.name}, with {len(mounted.tools)} tools."), end="\n\n")
-    for folder in backups:
-        print(f"The backups of its settings in {folder} still hold the keys: delete them once all works.")
     return all_moved
 
 
@@ -73,9 +73,9 @@ def _drafted(server: Server, draft: Draft) -> Draft:
     command = [server.command or "", *server.args]
     if not server.enabled:
         raise Refused("It is switched off there.")
-    for text in (*command, server.url or "", *server.env.values(), *server.headers.values()):
-        if found := re.search(r"\$\{[^}]*\}|^\$[A-Z_]+$", text):
-            raise Refused(f"Only the client can fill in its {found[0]}: mount it by hand, with --secret or --token.")
+    texts = (*command, server.url or "", *server.env.values(), *server.headers.values())
+    if unknown := [*server.outside_values, *(each for text in texts for each in _PLACEHOLDER.findall(text))]:
+        raise Refused(f"Only the client can fill in its {unknown[0]}: mount it by hand, with --secret or --token.")
     if server.command:
         if _KEY_ARGUMENT.search(" ".join(command)):
             raise Refused("It has a key on its command line, which other programs can read: move that to its `env`.")
