@@ -12,6 +12,7 @@ from skillsyncd.records.description import LoadError
 from skillsyncd.records.display import one_line
 from skillsyncd.records.failures import Refused
 from skillsyncd.review.skill import review
+from skillsyncd.skills.other_manifests import MARKERS
 from skillsyncd.skills.sources import find_skill, skill_names
 from skillsyncd.store.locations import Locations
 
@@ -50,7 +51,7 @@ def _paths(wanted: str | None) -> list[Path]:
     path = Path(os.path.abspath(wanted))
     if not os.path.exists(path):
         raise Refused(f"{wanted} is neither a skill nor a file. `skillsyncd list` shows the skills.")
-    return [path.parent if path.name == "skill.py" else path]
+    return [path.parent if path.name in MARKERS else path]
 
 
 def _announce(step: str) -> None:

@@ -13,13 +13,14 @@ _Place = tuple[Module, Function]
 
 
 def findings(modules: Sequence[Module]) -> Iterator[Finding]:
-    fix = "Remove read_only=True, so that the user is asked first, or move the write to another tool."
     reached = _writes_reached(modules)
     for module in modules:
         for tool in module.tools():
             if tool.read_only and (write := reached.get((module, tool.function))):
                 what, certain = write
                 message = f"{tool.function.name} is marked read-only, but {what}."
+                fix = "Remove read_only=True, so that the user is asked first, or move the write to another tool."
+                fix += "" if certain else " A search by POST, or a cache of the skill's own, can stay."
                 yield module.finding("read-only-writes", "error" if certain else "warning", tool.function, message, fix)
 
 

@@ -11,7 +11,7 @@ from skillsyncd.review import commands, dependencies, hazards, interface, labels
 from skillsyncd.review.findings import Finding, Review
 from skillsyncd.review.module import Module
 from skillsyncd.skills.manifest import python_manifest
-from skillsyncd.skills.other_manifests import OTHER_MANIFESTS
+from skillsyncd.skills.other_manifests import MARKERS, OTHER_MANIFESTS
 from skillsyncd.skills.sources import Source, read_source, skill_name
 
 MODULE_LIMIT = 1024 * 1024
@@ -22,7 +22,7 @@ _TEST = re.compile(r"(.*/)?(test_[^/]*|conftest)\.py")
 def review(path: Path, *, audit: bool = True, progress: Callable[[str], None] = lambda step: None) -> Review:
     """`path` is a Python file, or a skill's folder. The audit of dependencies needs the network, and blocks."""
     try:
-        source = read_source(path, ("skill.py", *OTHER_MANIFESTS))
+        source = read_source(path, MARKERS)
     except LoadError as error:
         return Review(skill_name(path.name) or path.name, str(path), (_unreadable(error),))
     return review_source(source, audit=audit, progress=progress)

@@ -19,3 +19,4 @@ def markdown_manifest(source: Source) -> Manifest:
 
 
 OTHER_MANIFESTS = MappingProxyType({"SKILL.md": markdown_manifest, "skill.toml": toml_manifest})
+MARKERS = ("skill.py", *OTHER_MANIFESTS)

@@ -13,15 +13,16 @@ from typing import Any
 import pytest
 import tomlkit
 
-import builtin_skills
 from skillsyncd.control.calls import AnswerQuestion, CallTool, GetCall, ResumeCall, Undo
 from skillsyncd.control.client import Control
 from skillsyncd.control.daemon import GetStatus
 from skillsyncd.control.skills import Grant, ListSkills, ProposeGrant
+from skillsyncd.library.layout import lay_out
 from skillsyncd.records.description import LoadError
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.records.questions import Answer
-from skillsyncd.skills.sources import Source, read_source, skill_names
+from skillsyncd.skills.other_manifests import MARKERS
+from skillsyncd.skills.sources import Source, read_source
 from skillsyncd.system.address import HOME_VARIABLE
 from skillsyncd.testing import keyring
 
@@ -84,7 +85,7 @@ def loaded_skill(
     config: str = "",
 ) -> Iterator[LoadedSkill]:
     try:
-        source = read_source(path.parent if path.name == "skill.py" else path)
+        source = read_source(path.parent if path.name in MARKERS else path, MARKERS)
     except LoadError as error:
         pytest.fail(str(error), pytrace=False)
     installation, home = scratch / "installation", scratch / "home"
@@ -117,16 +118,10 @@ def loaded_skill(
 
 
 def _furnish(installation: Path, source: Source, settings: Mapping[str, Any], config: str) -> None:
-    for name, content in source.files.items():
-        copy = installation / "skills" / (source.name if source.path.is_dir() else "") / name
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.touch(0o700 if name in source.executable else 0o600)
-        copy.write_bytes(content)
+    lay_out(source, installation / "skills")
     document: dict[str, Any] = tomlkit.parse(config).unwrap() | {"notifications": False}
     skills = document.setdefault("skills", {})
     skills.setdefault(source.name, {}).setdefault("settings", {}).update(settings)
-    for name in skill_names(Path(builtin_skills.__file__).parent):
-        skills.setdefault(name, {"enabled": False})
     (installation / "config.toml").write_text(tomlkit.dumps(document), encoding="utf-8")
 
 

@@ -1,4 +1,8 @@
 import json
+from pathlib import Path
+
+import builtin_skills
+from skillsyncd.review.skill import review
 
 SKILL = 'from skillsyncd import tool\n@tool\ndef work(text{}):\n    """Work out a sum."""\n    return {}(text)\n'
 
@@ -18,3 +22,8 @@ def test_a_path_is_reviewed_and_its_text_cannot_drive_the_terminal(installation,
     (tmp_path / "a.py").write_text('from skillsyncd import secret\nsecret("\\x1b[2J")\n')
     shown = installation.cli("check", tmp_path / "a.py").stdout
     assert "\\x1b[2J" in shown and "\x1b" not in shown
+
+
+def test_no_built_in_skill_has_an_error():
+    reviews = [review(each.parent, audit=False) for each in Path(builtin_skills.__file__).parent.glob("*/skill.py")]
+    assert reviews and [each.lines() for each in reviews if each.has_errors] == []

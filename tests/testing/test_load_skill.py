@@ -57,3 +57,18 @@ def test_a_skill_that_does_not_load_fails_the_test_with_its_own_file_and_line(lo
     (tmp_path / "skill.py").write_text("\n1 / 0\n")
     with pytest.raises(pytest.fail.Exception, match=f"{tmp_path}/skill.py, line 2"):
         load_skill(tmp_path)
+
+
+def test_a_skill_can_call_the_built_in_tools(load_skill, tmp_path):
+    (tmp_path / "doubler.py").write_text(
+        '# /// script\n# [tool.skillsyncd]\n# calls = ["calculate"]\n# ///\nfrom skillsyncd import call, tool\n'
+        '@tool(read_only=True)\nasync def double():\n    return await call("calculate", expression="21 * 2")\n'
+    )
+    assert "42" in load_skill(tmp_path / "doubler.py").call("double").text
+
+
+def test_a_skill_that_is_not_python_is_loaded_too(load_skill, tmp_path):
+    (tmp_path / "greet").mkdir()
+    (tmp_path / "greet" / "skill.toml").write_text('command = "echo hello"\ndescription = "Greet."\n')
+    skill = load_skill(tmp_path / "greet" / "skill.toml")
+    assert skill.call("greet").text.strip() == "hello"
