@@ -17,6 +17,7 @@ from skillsyncd.routines.on_demand import Routines
 from skillsyncd.routines.runs import Runs
 from skillsyncd.routines.timetable import schedule_of
 from skillsyncd.skills.served import Tool
+from skillsyncd.skills.stagger import Stagger
 
 _SCHEDULES = ("cron", "every")
 
@@ -28,12 +29,12 @@ class Routine:
         memory: Memory,
         parts: Routines,
         echoes: Echoes,
-        turns: asyncio.Semaphore,
+        stagger: Stagger,
         wake_at: Callable[[float, "Routine"], None],
     ) -> None:
         self.name = tool.name
         self.memory = memory
-        self.runs = Runs(tool, memory, parts, echoes, turns)
+        self.runs = Runs(tool, memory, parts, echoes, stagger)
         self.served = True
         self.armed: dict[str, Trigger] = {}
         """By a key that changes whenever the trigger must be armed anew."""

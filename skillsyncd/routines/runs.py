@@ -21,19 +21,19 @@ from skillsyncd.routines.memory import Memory, Occasion
 from skillsyncd.routines.on_demand import Routines
 from skillsyncd.routines.timetable import GRACE_SECONDS
 from skillsyncd.skills.served import Tool
+from skillsyncd.skills.stagger import Stagger
 
 MANUAL = "manual"
 HISTORY_LIMIT = 20
 WAITING_LIMIT = 10_000
 _WAITING_BYTES = 64 * 1024 * 1024
-_TURN_SECONDS = 0.5
 _QUIET_SECONDS = 600
 _LOOPING = "It seems to set itself off, run after run, so the chain was cut. Make it leave alone what it has just done."
 logger = logging.getLogger(__name__)
 
 
 class Runs:
-    def __init__(self, tool: Tool, memory: Memory, parts: Routines, echoes: Echoes, turns: asyncio.Semaphore) -> None:
+    def __init__(self, tool: Tool, memory: Memory, parts: Routines, echoes: Echoes, stagger: Stagger) -> None:
         self.tool = tool
         self.current: Occasion | None = None
         self.waiting: dict[Hashable, Occasion] = {}
@@ -42,7 +42,7 @@ class Runs:
         self._memory = memory
         self._parts = parts
         self._echoes = echoes
-        self._turns = turns
+        self._stagger = stagger
         self._numbers = itertools.count(max((each.number for each in memory.occasions), default=0) + 1)
         self._watchers: dict[int, asyncio.Future[RoutineRun]] = {}
         self._working: asyncio.Task[None] | None = None
@@ -114,18 +114,14 @@ class Runs:
                 waited_at = first.depth
                 await self._keep_still()
                 continue
-            # Routines that are due together start a few at a time; one that takes long lets the next begin.
-            await self._turns.acquire()
-            turn = asyncio.ensure_future(asyncio.sleep(_TURN_SECONDS))
-            turn.add_done_callback(lambda _: self._turns.release())
-            try:
+            async with self._stagger.turn():
                 if self.waiting and not self._parts.stopping:
                     self.current = self._take(next(iter(self.waiting)))
                     waited_at = waited_at if self.current.depth >= SUSPECT_DEPTH else 0
-                    await self._run(self.current)
-            finally:
-                self.current = None
-                turn.cancel()
+                    try:
+                        await self._run(self.current)
+                    finally:
+                        self.current = None
 
     async def _keep_still(self) -> None:
         history = self._memory.state.history

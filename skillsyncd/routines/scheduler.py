@@ -1,6 +1,5 @@
 """All routines: it follows the registry, and has one alarm for whichever is due next."""
 
-import asyncio
 import difflib
 import heapq
 import itertools
@@ -15,6 +14,7 @@ from skillsyncd.routines.echoes import Echoes
 from skillsyncd.routines.memory import Memory, recall
 from skillsyncd.routines.on_demand import Routines
 from skillsyncd.routines.routine import Routine
+from skillsyncd.skills.stagger import Stagger
 
 _STARTING_AT_ONCE = 4
 
@@ -29,7 +29,7 @@ class Scheduler:
         """By skill and name. One that is removed and comes back is the same, and so cannot overlap itself."""
         self._echoes = Echoes()
         self._consent = Consent(parts)
-        self._turns = asyncio.Semaphore(_STARTING_AT_ONCE)
+        self._stagger = Stagger(_STARTING_AT_ONCE)
         self._alarm = Alarm(self._ring)
         self._due: list[tuple[float, int, Routine]] = []
         self._order = itertools.count()
@@ -58,7 +58,7 @@ class Scheduler:
             routine.update(tools.get(key))
         for key in tools.keys() - self._known.keys():
             memory = self._memories.pop(key, None) or Memory(parts.audit, key)
-            self._known[key] = Routine(tools[key], memory, parts, self._echoes, self._turns, self._wake_at)
+            self._known[key] = Routine(tools[key], memory, parts, self._echoes, self._stagger, self._wake_at)
         self.served = {tool.name: self._known[key] for key, tool in tools.items()}
         self._consent.update([each for each in tools.values() if each.skill.name not in snapshot.unmet])
         unmet = {each.name for each in tools.values() if each.skill.name in snapshot.unmet}

@@ -3,8 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,10 +14,11 @@ from skillsyncd.records.description import Description, LoadError, Problem
 from skillsyncd.records.manifest import Manifest
 from skillsyncd.records.settings import Settings
 from skillsyncd.records.signal import Signal
-from skillsyncd.skills.canary import Trial, comparable
 from skillsyncd.skills.registry import CORE, Registry
+from skillsyncd.skills.rollout import Rollout, failed
 from skillsyncd.skills.served import Skill
 from skillsyncd.skills.sources import Source, find_skill, read_source, skill_names
+from skillsyncd.skills.stagger import Stagger
 from skillsyncd.skills.versions import Version, Versions
 from skillsyncd.skills.vetting import vetted
 from skillsyncd.store.config import Config
@@ -27,7 +27,6 @@ from skillsyncd.system.loop import Tasks
 from skillsyncd.version import __version__
 
 _LOADS_AT_ONCE = 4
-_TURN_SECONDS = 0.5  # a load that takes longer lets the next one begin
 logger = logging.getLogger(__name__)
 
 
@@ -62,7 +61,9 @@ class Loader:
         self._builtins = builtins
         self._sandboxed = sandboxed
         self._loads: dict[str, tuple[str, asyncio.Task[None]]] = {}
-        self._turns = asyncio.Semaphore(_LOADS_AT_ONCE)
+        self._stagger = Stagger(_LOADS_AT_ONCE)
+        executors = {marker: kind.executor for marker, kind in kinds.items()}
+        self._rollout = Rollout(config, versions, executors, builtins, lambda name: self.refresh([name]))
         self._tasks = Tasks()
         config.changed.connect(self._apply_settings)
         secrets.changed.connect(self._secret_changed)
@@ -90,7 +91,7 @@ class Loader:
         if skill and skill.version and skill.deployment == deployment and skill.version.description != description:
             version = msgspec.structs.replace(skill.version, description=description)
             self._versions.keep(skill.name, version)
-            self._swap([self._deployed(replace(skill, version=version))])
+            self._swap([self._rollout.deployed(replace(skill, version=version))])
 
     def _secret_changed(self, secret: str) -> None:
         users = [each for each in self._registry.snapshot.skills.values() if secret in each.secret_names]
@@ -125,21 +126,17 @@ class Loader:
             if not again and name in self._loads and self._loads[name][0] == source.digest:
                 return skill
             self._abandon(name)
-            if (
-                not again
-                and skill.version
-                and skill.version.digest == source.digest
-                and not (skill.problem or skill.loading or skill.trial)
-            ):
+            unsettled = again or skill.problem or skill.loading or skill.trial
+            if skill.version and skill.version.digest == source.digest and not unsettled:
                 return skill
             known = None if again else self._versions.find(name, source.digest)
             if known and known.release == __version__ and known.builtin == skill.builtin:
-                return self._arrived(skill, known)
+                return self._rollout.arrived(skill, known)
             manifest = self._kinds[source.marker].manifest(source)
         except LoadError as error:
             self._abandon(name)
-            return self._failed(self._on_last_good(skill), error.problem)
-        skill = replace(self._on_last_good(skill), manifest=manifest, problem=None, loading=skill.grant.enabled)
+            return failed(self._rollout.on_last_good(skill), error.problem)
+        skill = replace(self._rollout.on_last_good(skill), manifest=manifest, problem=None, loading=skill.grant.enabled)
         if skill.loading:
             self._loads[name] = source.digest, self._tasks.start(self._load(skill, source, manifest, stay_warm))
         return skill
@@ -158,14 +155,6 @@ class Loader:
         if load := self._loads.pop(name, None):
             load[1].cancel()
 
-    def _on_last_good(self, skill: Skill) -> Skill:
-        version = None if skill.version or skill.builtin else self._versions.last_good(skill.name)
-        return (
-            self._serving(skill, version)
-            if version and version.marker in self._kinds and not version.builtin
-            else skill
-        )
-
     async def _load(self, skill: Skill, source: Source, manifest: Manifest, stay_warm: bool) -> None:
         name = skill.name
         since = skill.since or time.time()
@@ -177,7 +166,7 @@ class Loader:
             builtin=skill.builtin,
             since=since,
         )
-        deployment = self._deployment(name, version)
+        deployment = self._rollout.deployment(name, version)
         executor = self._kinds[version.marker].executor(deployment)
         serving = None
         try:
@@ -186,7 +175,7 @@ class Loader:
             )
             self._versions.keep(name, version)
             current = self._registry.snapshot.skills[name]
-            serving = self._arrived(replace(current, deployment=deployment, executor=executor), version)
+            serving = self._rollout.arrived(replace(current, deployment=deployment, executor=executor), version)
             logger.info("%s is loaded as %s", name, version.label)
         except asyncio.CancelledError:
             if self._loads.get(name, ("",))[0] != source.digest:
@@ -196,7 +185,7 @@ class Loader:
             problem = _problem_of(error)
             problem = msgspec.structs.replace(problem, message=skill.masker().text(problem.message))
             file = problem.file.replace(str(deployment.entry.parent), str(source.folder), 1) or str(source.path)
-            serving = self._failed(self._registry.snapshot.skills[name], msgspec.structs.replace(problem, file=file))
+            serving = failed(self._registry.snapshot.skills[name], msgspec.structs.replace(problem, file=file))
             self._versions.discard(name, source.digest)
         finally:
             if not (serving and serving.executor is executor and stay_warm and len(self._loads) <= _LOADS_AT_ONCE):
@@ -205,7 +194,7 @@ class Loader:
         self._swap([serving])
 
     async def _describe(self, skill: Skill, source: Source, manifest: Manifest, executor: Executor) -> Description:
-        async with self._turn():
+        async with self._stagger.turn():
             self._registry.loading[skill.name] = time.monotonic()
             if not skill.builtin:
                 self._versions.copy(source)
@@ -219,64 +208,10 @@ class Loader:
             raise LoadError(Problem(advice, str(source.folder / source.entry)))
         return description
 
-    @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
-        await self._turns.acquire()
-        over = asyncio.ensure_future(asyncio.sleep(_TURN_SECONDS))
-        over.add_done_callback(lambda _: self._turns.release())
-        try:
-            yield
-        finally:
-            over.cancel()
-
-    def _deployment(self, name: str, version: Version) -> Deployment:
-        folder = self._builtins / name if version.builtin else self._versions.folder(name, version.digest)
-        grant = self._config.settings.skill(name)
-        may_write = bool(grant.write) and version.description.writes
-        return Deployment(name, folder / version.entry, version.manifest, grant, may_write)
-
-    def _arrived(self, skill: Skill, version: Version) -> Skill:
-        """The file's version serves at once, unless the user wants new versions tried first."""
-        name, digest = skill.name, version.digest
-        stable = self._versions.last_good(name) if skill.grant.canary and not version.builtin else None
-        tools = comparable(stable.description, version.description) if stable and not stable.builtin else None
-        trial, skill = skill.trial, replace(skill, trial=None)
-        if not (stable and tools) or stable.digest == digest:
-            return self._serving(skill, version)
-        skill = replace(self._serving(skill, stable), manifest=version.manifest)
-        if reason := self._versions.rejection(name, digest):
-            advice = f"save a fix, or overrule that with `skillsyncd canary {name} promote`"
-            return self._failed(skill, Problem(f"this version was rolled back ({reason}): {advice}", str(skill.path)))
-
-        def conclude(promote: bool, reason: str) -> None:
-            self._versions.conclude_trial(name, digest, promote=promote, reason=reason)
-            self.refresh([name])
-
-        if not trial or (trial.candidate.label, trial.candidate.grant) != (version.label, skill.grant):
-            trial = Trial(self._deployed(replace(skill, version=version)), tools, conclude)
-        return replace(skill, trial=trial)
-
-    def _serving(self, skill: Skill, version: Version) -> Skill:
-        self._versions.mark_serving(skill.name, version.digest)
-        loaded = replace(skill, version=version, manifest=version.manifest, problem=None, loading=False)
-        return self._deployed(replace(loaded, since=skill.since or version.since))
-
-    def _deployed(self, skill: Skill) -> Skill:
-        """Under today's settings. It keeps its executor unless its version or its grant has changed."""
-        deployment, executor = skill.deployment, skill.executor
-        if skill.version and deployment != (wanted := self._deployment(skill.name, skill.version)):
-            deployment, executor = wanted, self._kinds[skill.version.marker].executor(wanted)
-        return replace(skill, settings=self._config.settings, deployment=deployment, executor=executor)
-
-    def _failed(self, skill: Skill, problem: Problem) -> Skill:
-        if problem != skill.problem:
-            logger.warning("%s did not load: %s", skill.name, problem)
-        return replace(skill, problem=problem, loading=False, trial=None)
-
     def _apply_settings(self, settings: Settings) -> None:
         skills = [each for each in self._registry.snapshot.skills.values() if each.name != CORE]
         regranted = [each for each in skills if each.grant != settings.skill(each.name)]
-        self._swap([self._deployed(skill) for skill in skills])
+        self._swap([self._rollout.deployed(skill) for skill in skills])
         for skill in regranted:
             self._abandon(skill.name)
         self.refresh(skill.name for skill in regranted)

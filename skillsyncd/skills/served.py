@@ -136,9 +136,8 @@ class Tool:
         self.rate = parse_rate(settings.rate_limit) if settings.rate_limit else None
         self.asks = self.confirm == "ask" or spec.always_ask
         self.composes = bool(skill.grant.calls)
-        long = self.composes or spec.routine or self.timeout > PATIENCE_SECONDS
-        self.direct = not (self.write or self.asks or skill.wants or long)
-        """It can be run at once, and is over before a client gives up."""
+        self.direct = not (self.write or self.asks or skill.wants or self.composes or spec.routine)
+        """It can be run at once, without a job."""
 
     @cached_property
     def toolkits(self) -> frozenset[str]:
