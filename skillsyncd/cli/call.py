@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from skillsyncd.cli.answers import answer_at_terminal
+from skillsyncd.cli.arguments import key_and_value
 from skillsyncd.cli.commands import Run
 from skillsyncd.cli.terminal import add_json, print_json
 from skillsyncd.control.calls import CallProgress, CallReply, CallTool, ResumeCall
@@ -19,7 +20,8 @@ CLIENT = "cli"
 
 def call(parser: argparse.ArgumentParser) -> Run:
     parser.add_argument("tool")
-    parser.add_argument("pairs", nargs="*", metavar="key=value", help="each value is read by its parameter's type")
+    about = "each value is read by its parameter's type"
+    parser.add_argument("pairs", nargs="*", type=key_and_value, metavar="key=value", help=about)
     parser.add_argument("--args", metavar="JSON", help="the arguments as one object; - reads it from stdin")
     add_json(parser)
     parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign]
@@ -31,15 +33,10 @@ def call(parser: argparse.ArgumentParser) -> Run:
                 arguments = msgspec.json.decode(
                     sys.stdin.buffer.read() if options.args == "-" else options.args, type=dict
                 )
-            for pair in options.pairs:
-                key, equals, value = pair.partition("=")
-                if not (key and equals):
-                    parser.error(f"write arguments as key=value, not {one_line(pair, 80)}")
-                arguments[key] = value.encode().decode()
         except (ValueError, RecursionError) as error:
-            parser.error(f"the arguments must be UTF-8, and --args a JSON object: {error}")
+            parser.error(f"--args must be a JSON object, in UTF-8: {error}")
         with Control.open() as control:
-            reply = call_and_ask(control, options.tool, arguments)
+            reply = call_and_ask(control, options.tool, arguments | dict(options.pairs))
         _print_reply(reply, as_json=options.json)
         return 1 if reply.outcome.code else 0
 

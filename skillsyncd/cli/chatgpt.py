@@ -2,6 +2,7 @@
 
 import argparse
 
+from skillsyncd.cli.arguments import checked_by
 from skillsyncd.cli.terminal import print_json
 from skillsyncd.cli.token import add_limits, limits_given
 from skillsyncd.control.client import Control
@@ -34,7 +35,7 @@ ChatGPT's writes wait for you on this computer. `skillsyncd disconnect chatgpt` 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(f"for {NAME}")
-    group.add_argument("--url", type=_url, help="the https address of your tunnel")
+    group.add_argument("--url", type=checked_by(public_origin), help="the https address of your tunnel")
     add_limits(group)
 
 
@@ -47,7 +48,7 @@ def connect(parser: argparse.ArgumentParser, options: argparse.Namespace) -> int
     if options.print or options.list:
         parser.error(f"{NAME} has no entry to print or list: `skillsyncd token list` shows whether it has signed in")
     with Control.open() as control:
-        state = control.ask(AllowSignIn(options.url or "", limits_given(options)))
+        state = control.ask(AllowSignIn(public_origin(options.url) if options.url else "", limits_given(options)))
     if options.json:
         url = f"{state.public_url}/mcp" if state.public_url else None
         print_json([{"client": NAME, "files": [], "error": None, "local_url": state.local_url, "url": url}])
@@ -65,10 +66,3 @@ def disconnect(options: argparse.Namespace) -> int:
         port = f"{state.local_url} stays open for tokens" if state.local_url else "no port is open"
         print(f"ChatGPT: signed out. Sign-in is off, and {port}. You can stop the tunnel.")
     return 0
-
-
-def _url(text: str) -> str:
-    try:
-        return public_origin(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None

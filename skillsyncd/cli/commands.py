@@ -80,6 +80,8 @@ def run_command(arguments: list[str]) -> int:
         name = arguments[0]
         if name not in COMMANDS:
             _overview().parse_args(arguments)
+        if any(each.encode(errors="replace").decode() != each for each in arguments):
+            _overview().error("the arguments must be UTF-8")
         parser = argparse.ArgumentParser(f"skillsyncd {name}", description=f"{COMMANDS[name][1]}.")
         run = add_command(parser, name)
         return run(parser.parse_args(arguments[1:])) or 0

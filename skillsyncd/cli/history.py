@@ -11,7 +11,7 @@ from skillsyncd.cli.diffs import coloured
 from skillsyncd.cli.log_filter import add_filter, filter_of
 from skillsyncd.cli.terminal import add_json, print_json, print_table
 from skillsyncd.control.client import Control
-from skillsyncd.control.history import CompareCalls, Figures, GetStats, Grouping, PrepareReplay
+from skillsyncd.control.history import CompareCalls, GetStats, Grouping, PrepareReplay, Totals
 from skillsyncd.records.display import visible
 from skillsyncd.records.failures import Refused
 
@@ -66,7 +66,7 @@ def stats(parser: argparse.ArgumentParser) -> Run:
     return run
 
 
-def _row(figures: Figures) -> tuple[str, ...]:
+def _row(figures: Totals) -> tuple[str, ...]:
     errors = f"{figures.errors:,} ({figures.errors / figures.calls:.1%})" if figures.errors else "0"
     times = (figures.p50_ms, figures.p95_ms, figures.p99_ms)
     shown = ("-" if each is None else f"{each:,.{2 if each < 10 else 0}f}" for each in times)

@@ -3,11 +3,11 @@
 import csv
 import re
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any, TextIO
 
 import msgspec
 
+from skillsyncd.cli.terminal import iso_time
 from skillsyncd.records.display import visible
 from skillsyncd.records.log import LoggedCall
 
@@ -21,8 +21,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 def as_data(call: LoggedCall) -> dict[str, Any]:
-    moment = datetime.fromtimestamp(call.time).astimezone().isoformat(timespec="milliseconds")
-    return {"id": call.id, **msgspec.structs.asdict(call), "time": moment}
+    return {"id": call.id, **msgspec.structs.asdict(call), "time": iso_time(call.time)}
 
 
 def json_lines(stream: TextIO) -> Callable[[LoggedCall], object]:

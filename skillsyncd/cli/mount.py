@@ -1,11 +1,12 @@
 """mount, mounts, accept, login and unmount."""
 
 import argparse
-import os
 import sys
+from collections.abc import Callable
 
+from skillsyncd.cli.arguments import folder
 from skillsyncd.cli.commands import Run
-from skillsyncd.cli.terminal import add_json, ask, confirm, need_terminal, print_json, print_table
+from skillsyncd.cli.terminal import add_json, agreed, confirm, need_terminal, print_json, print_table
 from skillsyncd.control.client import Control
 from skillsyncd.control.mounts import AcceptMount, ListSources, RefreshSource, ReviewMount, Unmount
 from skillsyncd.control.skills import Grant, ListSkills, ProposeGrant, SetSecret, SkillInfo
@@ -19,10 +20,7 @@ _USAGE = """%(prog)s NAME [options] -- COMMAND...
 
 
 def mount(parser: argparse.ArgumentParser) -> Run:
-    def folder(text: str) -> str:
-        return text if text.startswith("~/") else os.path.abspath(text)
-
-    def several(flag: str, metavar: str, about: str, kind: type = str) -> None:
+    def several(flag: str, metavar: str, about: str, kind: Callable[[str], str] = str) -> None:
         parser.add_argument(flag, action="append", default=[], metavar=metavar, help=about, type=kind)
 
     parser.usage = _USAGE
@@ -38,8 +36,8 @@ def mount(parser: argparse.ArgumentParser) -> Run:
     several("--header", "'NAME: VALUE'", "send this header; in it, ${TOKEN} stands for the key")
     several("--env", "NAME=VALUE", "a variable for the command")
     several("--secret", "NAME", "a variable for the command, asked for now and kept in the keyring")
-    several("--read", "FOLDER", "let it read this", folder)  # type: ignore[arg-type]
-    several("--write", "FOLDER", "let it change this", folder)  # type: ignore[arg-type]
+    several("--read", "FOLDER", "let it read this", folder)
+    several("--write", "FOLDER", "let it change this", folder)
     several("--network", "HOST", "let it reach this host, or '*' for any on the internet")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each call (default 30)")
     add_json(parser)
@@ -155,10 +153,6 @@ def mounts(parser: argparse.ArgumentParser) -> Run:
 
 def accept(parser: argparse.ArgumentParser) -> Run:
     parser.add_argument("name")
-
-    def agreed(text: str, question: str) -> bool:
-        print(f"{visible(text)}\n", file=sys.stderr)
-        return ask(f"{question} [y/N]").lower() in ("y", "yes")
 
     def run(options: argparse.Namespace) -> None:
         need_terminal("accept")

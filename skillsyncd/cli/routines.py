@@ -8,8 +8,9 @@ from typing import Any
 import msgspec
 
 from skillsyncd.cli.answers import answer_at_terminal
+from skillsyncd.cli.arguments import key_and_value
 from skillsyncd.cli.commands import Run
-from skillsyncd.cli.terminal import add_json, print_json, print_table
+from skillsyncd.cli.terminal import add_json, iso_time, print_json, print_table
 from skillsyncd.control.calls import ListQuestions, QuestionsChanged
 from skillsyncd.control.client import Control
 from skillsyncd.control.daemon import Subscribe
@@ -23,7 +24,8 @@ _ACTIONS = ("list", "history", "run", "pause", "resume")
 def routines(parser: argparse.ArgumentParser) -> Run:
     parser.add_argument("action", nargs="?", choices=_ACTIONS, default="list")
     parser.add_argument("name", nargs="?", help="the routine")
-    parser.add_argument("pairs", nargs="*", metavar="key=value", help="for run: what its trigger would give it")
+    about = "for run: what its trigger would give it"
+    parser.add_argument("pairs", nargs="*", type=key_and_value, metavar="key=value", help=about)
     add_json(parser)
     parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign]
 
@@ -31,13 +33,11 @@ def routines(parser: argparse.ArgumentParser) -> Run:
         action, name = options.action, options.name
         if (action == "list") != (name is None):
             parser.error(f"`routines {action}` needs a routine's name" if name is None else "list takes no name")
-        if options.pairs and (action != "run" or not all(pair.find("=") > 0 for pair in options.pairs)):
-            parser.error("only run takes arguments, written as key=value")
-        if any(each.encode(errors="replace").decode() != each for each in (name or "", *options.pairs)):
-            parser.error("the arguments must be UTF-8")
+        if options.pairs and action != "run":
+            parser.error("only run takes arguments")
         with Control.open() as control:
             if action == "run":
-                return _run(control, name, dict(pair.split("=", 1) for pair in options.pairs), as_json=options.json)
+                return _run(control, name, dict(options.pairs), as_json=options.json)
             if action == "list":
                 _list(control, as_json=options.json)
             elif action == "history":
@@ -56,7 +56,7 @@ def _list(control: Control, *, as_json: bool) -> None:
         print_json(
             [
                 msgspec.structs.asdict(each)
-                | {"next_run": each.next_run and _iso(each.next_run), "last_run": _as_data(each.last_run)}
+                | {"next_run": each.next_run and iso_time(each.next_run), "last_run": _as_data(each.last_run)}
                 for each in found
             ]
         )
@@ -122,11 +122,7 @@ def _run(control: Control, name: str, arguments: dict[str, Any], *, as_json: boo
 
 
 def _as_data(run: RoutineRun | None) -> dict[str, Any] | None:
-    return None if run is None else msgspec.structs.asdict(run) | {"time": _iso(run.time)}
-
-
-def _iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="milliseconds")
+    return None if run is None else msgspec.structs.asdict(run) | {"time": iso_time(run.time)}
 
 
 def _short(moment: float) -> str:

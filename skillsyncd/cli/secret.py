@@ -43,6 +43,6 @@ def _value(name: str) -> str:
     if sys.stdin.isatty():
         return ask_secret(f"Value of {one_line(name)}:")
     try:
-        return sys.stdin.buffer.read(1 << 20).decode().removesuffix("\n").removesuffix("\r")
+        return sys.stdin.buffer.read(1 << 20).decode("utf-8-sig").removesuffix("\n").removesuffix("\r")
     except UnicodeDecodeError:
         raise Refused("A secret must be UTF-8 text: encode other data as base64.") from None

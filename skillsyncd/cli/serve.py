@@ -3,6 +3,7 @@
 import argparse
 import os
 
+from skillsyncd.cli.arguments import checked_by
 from skillsyncd.cli.commands import Run
 from skillsyncd.cli.terminal import add_json, print_json
 from skillsyncd.control.client import Control
@@ -13,7 +14,11 @@ from skillsyncd.records.http import address_of
 def serve(parser: argparse.ArgumentParser) -> Run:
     switch = parser.add_mutually_exclusive_group(required=True)
     switch.add_argument(
-        "--http", dest="listen", type=_address, metavar="[HOST:]PORT", help="HOST is 127.0.0.1 if left out"
+        "--http",
+        dest="listen",
+        type=checked_by(address_of),
+        metavar="[HOST:]PORT",
+        help="HOST is 127.0.0.1 if left out",
     )
     switch.add_argument("--off", action="store_true", help="close the port that --http opened")
     parser.add_argument("--certificate", type=os.path.abspath, metavar="FILE", help="for TLS, in PEM")
@@ -40,11 +45,3 @@ def serve(parser: argparse.ArgumentParser) -> Run:
             print("The port is open until `skillsyncd serve --off`, or until the daemon stops.")
 
     return run
-
-
-def _address(text: str) -> str:
-    try:
-        address_of(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-    return text

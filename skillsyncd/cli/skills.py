@@ -1,9 +1,10 @@
 """list, grant, revoke and setup."""
 
 import argparse
-import os
 import sys
+from functools import partial
 
+from skillsyncd.cli.arguments import folder
 from skillsyncd.cli.commands import Run
 from skillsyncd.cli.terminal import add_json, ask, ask_secret, confirm, need_terminal, print_json, print_table
 from skillsyncd.control.client import Control
@@ -32,7 +33,7 @@ def list_(parser: argparse.ArgumentParser) -> Run:
                 print(f"\n{visible(skill.error)}")
             if skill.problem and skill.problem.source_line:
                 print(f"    {one_line(skill.problem.source_line.strip())}")
-            if skill.problem and skill.tools:
+            if skill.problem and (skill.tools or skill.routines):
                 print("The last good version is still serving.")
 
     return run
@@ -40,28 +41,16 @@ def list_(parser: argparse.ArgumentParser) -> Run:
 
 def _row(skill: SkillInfo) -> tuple[str, str, str]:
     step = f" (run `{_NEXT_STEP[skill.state]} {skill.name}`)" if skill.state in _NEXT_STEP else ""
-    return skill.name, skill.state, (", ".join(skill.tools) + step).strip()
+    offered = [*skill.tools, *(f"{name} (routine)" for name in skill.routines)]
+    return skill.name, skill.state, (", ".join(offered) + step).strip()
 
 
 def grant(parser: argparse.ArgumentParser) -> Run:
-    def folder(text: str) -> str:
-        return text if text.startswith("~/") else os.path.abspath(text)
-
     parser.add_argument("skill")
-    parser.add_argument(
-        "--read", action="append", default=[], type=folder, metavar="FOLDER", help="grant reading this, not the request"
-    )
-    parser.add_argument(
-        "--write",
-        action="append",
-        default=[],
-        type=folder,
-        metavar="FOLDER",
-        help="grant changing this, not the request",
-    )
-    parser.add_argument(
-        "--network", action="append", default=[], metavar="HOST", help="grant this host, not the request"
-    )
+    several = partial(parser.add_argument, action="append", default=[])
+    several("--read", type=folder, metavar="FOLDER", help="grant reading this, not the request")
+    several("--write", type=folder, metavar="FOLDER", help="grant changing this, not the request")
+    several("--network", metavar="HOST", help="grant this host, not the request")
 
     def run(options: argparse.Namespace) -> None:
         need_terminal("grant")

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 from skillsyncd.records.display import as_json, one_line, visible
@@ -16,6 +17,10 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def print_json(value: Any) -> None:
     print(as_json(value))
+
+
+def iso_time(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="milliseconds")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
@@ -42,10 +47,14 @@ def ask(prompt: str) -> str:
     return sys.stdin.readline().strip()
 
 
+def agreed(text: str, prompt: str) -> bool:
+    print(f"{visible(text)}\n", file=sys.stderr)
+    return ask(f"{prompt} [y/N]").lower() in ("y", "yes")
+
+
 def confirm(text: str, prompt: str) -> None:
     """Show what will happen, and go on only on a yes."""
-    print(f"{visible(text)}\n", file=sys.stderr)
-    if ask(f"{prompt} [y/N]").lower() not in ("y", "yes"):
+    if not agreed(text, prompt):
         raise Refused("Nothing was done.")
 
 

@@ -6,6 +6,7 @@ import sys
 import time
 from typing import Any
 
+from skillsyncd.cli.arguments import checked_by
 from skillsyncd.cli.commands import Run
 from skillsyncd.cli.terminal import add_json, print_json, print_table
 from skillsyncd.control.client import Control
@@ -53,19 +54,11 @@ def token(parser: argparse.ArgumentParser) -> Run:
 def add_limits(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--toolkit", help="only the tools of this toolkit")
     parser.add_argument("--read-only", action="store_true", default=None, help="no write tools")
-    parser.add_argument("--rate-limit", type=_rate, metavar="RATE", help="like 60/minute")
+    parser.add_argument("--rate-limit", type=checked_by(parse_rate), metavar="RATE", help="like 60/minute")
 
 
 def limits_given(options: argparse.Namespace) -> dict[str, Any]:
     return {key: value for key in TokenLimits.__struct_fields__ if (value := getattr(options, key)) is not None}
-
-
-def _rate(text: str) -> str:
-    try:
-        parse_rate(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-    return text
 
 
 def _lifetime(text: str) -> int | None:

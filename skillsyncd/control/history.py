@@ -31,7 +31,7 @@ class Comparison(Struct, frozen=True):
     diff: str
 
 
-class Figures(Struct, frozen=True, kw_only=True):
+class Totals(Struct, frozen=True, kw_only=True):
     name: str
     calls: int
     errors: int
@@ -43,8 +43,8 @@ class Figures(Struct, frozen=True, kw_only=True):
 
 
 class Stats(Struct, frozen=True):
-    total: Figures
-    groups: list[Figures]
+    total: Totals
+    groups: list[Totals]
     """Busiest first."""
 
 

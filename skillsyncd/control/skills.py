@@ -15,6 +15,7 @@ class SkillInfo(Struct, frozen=True, kw_only=True):
     error: str | None
     """Why the file did not load, or why some of its tools are left out."""
     tools: list[str]
+    routines: list[str] = []
     version: str
     summary: str
     path: str

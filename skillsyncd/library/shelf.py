@@ -186,7 +186,8 @@ class Shelf:
             return waits[skill.state]
         if skill.trial:
             return f"It is on trial as a canary: see `skillsyncd history {name}`."
-        tools = ", ".join(tool.name for tool in skill.tools if self._serves(skill, tool.name)) or "none"
+        served = (tool for tool in skill.tools if self._serves(skill, tool.name))
+        tools = ", ".join(tool.name + " (routine)" * bool(tool.spec.routine) for tool in served) or "none"
         left_out = (f"{each}." for each in (*skill.offer.left_out, *snapshot.taken.get(name, ())))
         secrets = ", ".join(skill.secret_names)
         advice = [f"It uses {secrets}: `skillsyncd secret set NAME` stores a secret."] if secrets else []

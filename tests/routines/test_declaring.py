@@ -100,3 +100,12 @@ def test_a_daemon_without_routines_loads_no_scheduler():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "skillsyncd.routines.on_demand" in loaded
     assert not {"cronsim", "skillsyncd.routines.scheduler", "skillsyncd.routines.alarm"} & set(loaded)
+
+
+def test_a_routine_is_not_counted_or_listed_as_a_tool(installation):
+    installation.json("list")
+    before = installation.json("status")["tools"]
+    installation.skill("ticker", TICK)
+    listed = installation.listed("ticker")
+    assert (listed["tools"], listed["routines"], installation.json("status")["tools"]) == ([], ["tick"], before)
+    assert "tick (routine)" in installation.cli("list").stdout

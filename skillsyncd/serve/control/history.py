@@ -18,8 +18,6 @@ from skillsyncd.control.history import (
     Stats,
     Stretch,
 )
-from skillsyncd.records.failures import Refused
-from skillsyncd.records.log import LoggedCall
 from skillsyncd.serve.control.server import ControlServer
 from skillsyncd.store.audit.following import end_of_log, read_on
 from skillsyncd.store.audit.reader import AuditReader
@@ -51,11 +49,6 @@ def serve_history(control: ControlServer, audit: AuditLog, pipeline: Pipeline, j
         yield from pipeline.in_flight
         yield from (number for number, job in jobs.by_id.items() if not job.outcome)
 
-    async def logged(call_id: int) -> LoggedCall:
-        if call := await reader.call(call_id):
-            return call
-        raise Refused(f"There is no call {call_id}: `skillsyncd log` shows the ids.")
-
     @control.handle
     async def get_cursor(_: GetCursor) -> Cursor:
         return await end_of_log(audit, unfinished)
@@ -66,13 +59,13 @@ def serve_history(control: ControlServer, audit: AuditLog, pipeline: Pipeline, j
 
     @control.handle
     async def prepare_replay(request: PrepareReplay) -> CallTool:
-        past = await logged(request.id)
+        past = await reader.known_call(request.id)
         check_replayable(past)
         return CallTool(request.client, past.tool, past.arguments, request.ask, replays=past.id)
 
     @control.handle
     async def compare_calls(request: CompareCalls) -> Comparison:
-        return compare(await logged(request.earlier), await logged(request.later))
+        return compare(await reader.known_call(request.earlier), await reader.known_call(request.later))
 
     @control.handle
     async def get_stats(request: GetStats) -> Stats:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from skillsyncd.control.calls import CallsLogged, GetCall, PurgeLog, QueryLog
-from skillsyncd.records.failures import Refused
 from skillsyncd.records.log import LoggedCall, LogPage
 from skillsyncd.serve.control.server import ControlServer
 from skillsyncd.store.audit.reader import AuditReader, logged_call
@@ -30,9 +29,7 @@ def serve_log(control: ControlServer, audit: AuditLog, erase_elsewhere: Callable
 
     @control.handle
     async def get_call(request: GetCall) -> LoggedCall:
-        if call := await reader.call(request.id):
-            return call
-        raise Refused(f"There is no call {request.id}: `skillsyncd log` shows the ids.")
+        return await reader.known_call(request.id)
 
     @control.handle
     async def purge_log(_: PurgeLog) -> int:

@@ -42,11 +42,13 @@ def _info(skill: Skill, snapshot: Snapshot) -> SkillInfo:
     description = skill.version.description if skill.version else skill.offer
     left_out = [f"{skill.path}: {reason}" for reason in (*description.left_out, *snapshot.taken.get(skill.name, ()))]
     problem = skill.problem or snapshot.unmet.get(skill.name)
+    served = [tool for tool in skill.tools if snapshot.tools.get(tool.name) is tool]
     return SkillInfo(
         name=skill.name,
         state="error" if skill.name in snapshot.unmet else skill.state,
         error="\n".join([*([str(problem)] if problem else []), *left_out]) or None,
-        tools=[tool.name for tool in skill.tools if snapshot.tools.get(tool.name) is tool],
+        tools=[tool.name for tool in served if not tool.spec.routine],
+        routines=[tool.name for tool in served if tool.spec.routine],
         version=skill.label,
         summary=description.summary,
         path=str(skill.path),

@@ -46,7 +46,7 @@ def serve_status(
                 for each in entrance.clients
             ],
             skills=len(registry.snapshot.skills) - 1,  # the daemon's own tools are no skill to the user
-            tools=len(registry.snapshot.tools),
+            tools=sum(not tool.spec.routine for tool in registry.snapshot.tools.values()),
             pending=len(questions.pending),
             problems=[str(each) for each in (config.problem, http.problem, *problems()) if each],
             http=http.url,

@@ -33,7 +33,7 @@ def serve_toolkits(control: ControlServer, registry: Registry, config: Config) -
     @control.handle
     async def list_toolkits(_: ListToolkits) -> list[ToolkitInfo]:
         await registry.settled()
-        tools = registry.snapshot.tools.values()
+        tools = [tool for tool in registry.snapshot.tools.values() if not tool.spec.routine]
         return [
             ToolkitInfo(name, [tool.name for tool in tools if name in tool.toolkits], clients_with(name))
             for name in config.settings.toolkits

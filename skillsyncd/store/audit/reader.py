@@ -7,7 +7,7 @@ from typing import Any
 import aiosqlite
 import msgspec
 
-from skillsyncd.records.failures import Failure
+from skillsyncd.records.failures import Failure, Refused
 from skillsyncd.records.log import LogFilter, LoggedCall, LogPage
 from skillsyncd.store.audit.schema import Row
 from skillsyncd.store.audit.writer import AuditLog
@@ -39,6 +39,11 @@ class AuditReader:
             return None
         rows = await self.query("SELECT * FROM calls WHERE id = ?", (call_id,))
         return next((logged_call(Row(*row)) for row in rows), None)
+
+    async def known_call(self, call_id: int) -> LoggedCall:
+        if call := await self.call(call_id):
+            return call
+        raise Refused(f"There is no call {call_id}: `skillsyncd log` shows the ids.")
 
     async def page(self, wanted: LogFilter, before: int, limit: int) -> LogPage:
         """Newest first, from below `before`, or from the top if that is 0."""

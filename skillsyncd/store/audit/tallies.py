@@ -15,7 +15,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from skillsyncd.control.history import Figures, Grouping, Stats
+from skillsyncd.control.history import Grouping, Stats, Totals
 from skillsyncd.records.log import LogFilter
 from skillsyncd.store.audit.following import ENDED
 from skillsyncd.store.audit.reader import conditions
@@ -77,8 +77,8 @@ class _Sum:
                 return round(ms / calls, 3)
         return None
 
-    def figures(self, name: str) -> Figures:
-        return Figures(
+    def figures(self, name: str) -> Totals:
+        return Totals(
             name=name,
             calls=self.calls,
             errors=self.errors,

@@ -1,0 +1,31 @@
+"""Kinds of argument that several commands take."""
+
+import argparse
+import os
+from collections.abc import Callable
+
+from skillsyncd.records.display import one_line
+
+
+def checked_by(check: Callable[[str], object]) -> Callable[[str], str]:
+    """argparse would put a sentence of its own in the place of the check's."""
+
+    def checked(text: str) -> str:
+        try:
+            check(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+        return text
+
+    return checked
+
+
+def folder(text: str) -> str:
+    return text if text.startswith("~/") else os.path.abspath(text)
+
+
+def key_and_value(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise argparse.ArgumentTypeError(f"write it with a =, not as {one_line(text, 80)}")
+    return key, value
