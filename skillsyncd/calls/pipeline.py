@@ -147,9 +147,8 @@ class Pipeline:
         job = self._jobs.by_id.get(call_id)
         if not (job and job.handed_out and job.call.tool and may_use(job.call.tool, caller)):
             return False
-        return (caller.name == job.call.caller.name or not (caller.read_only or caller.remote)) and self._jobs.cancel(
-            job
-        )
+        restricted = caller.read_only or caller.remote
+        return (caller.name == job.call.caller.name or not restricted) and self._jobs.cancel(job)
 
     def dismiss(self, call: Call) -> None:
         """Its dialog was closed unanswered: tell its client at once where else the user can answer."""

@@ -68,7 +68,9 @@ class Undoing:
             raise Refused(f"Call {call_id} was already undone, by call {past.undone_by}.")
         if not past.undo:
             why = (
-                "it left nothing to undo it with" if past.write and past.status == "ok" else "it is no completed write"
+                "it left nothing to undo it with"
+                if past.write and past.status == "ok"
+                else "it is not a write that finished"
             )
             raise Refused(f"Call {call_id} cannot be undone: {why}.")
         await self._registry.settled()

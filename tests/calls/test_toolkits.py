@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.client import ERAS
+from tests.support.client import ERAS, STATELESS
+from tests.support.folders import folder_skill
 from tests.support.waiting import until
 
 SHOP = '''
@@ -152,3 +153,15 @@ def test_a_rating_decides_between_equal_matches(shop):
     for stars, order in ((5, ["bb", "aa"]), (1, ["aa", "bb"])):
         shop.cli("rate", "bb", stars)
         assert found(client, "ferns") == order
+
+
+def test_agent_skills_outside_a_clients_toolkit_are_not_listed(installation):
+    installation.configure('[toolkits.desk]\nskills = ["near"]\n[clients.narrow]\ntoolkit = "desk"')
+    for name in ("near", "far"):
+        folder_skill(installation, name, {"SKILL.md": f"---\nname: {name}\ndescription: A guide.\n---\nHello."})
+
+    def listed(client):
+        skills = installation.client(STATELESS, name=client).request("skills/list")["result"]["skills"]
+        return sorted(each["frontmatter"]["name"] for each in skills)
+
+    assert (listed("narrow"), listed("other")) == (["near"], ["far", "near"])

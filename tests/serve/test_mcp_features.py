@@ -92,3 +92,12 @@ def test_a_long_list_comes_in_pages(installation):
     client.wait_until(lambda: "nextCursor" in client.request("tools/list")["result"])
     assert sum(name.startswith("tool_") for name in client.tools()) == 1100
     assert client.request("tools/list", cursor="x")["error"]["code"] == -32602
+
+
+def test_a_connection_cannot_pile_up_subscriptions(shared_installation):
+    client = shared_installation.client()
+    assert "2,000 characters" in client.request("resources/subscribe", uri="n://" + "x" * 2000)["error"]["message"]
+    refused = ["error" in client.request("resources/subscribe", uri=f"notes://{each}") for each in (*range(201), 0)]
+    assert refused == [False] * 200 + [True, False]
+    client.request("resources/unsubscribe", uri="notes://0")
+    assert "error" not in client.request("resources/subscribe", uri="notes://200")

@@ -16,12 +16,16 @@ from skillsyncd.authoring.values import File, Image
 from skillsyncd.executors.runtime.messages import InnerCall, InnerCancel, Message
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.system.channel import MESSAGE_LIMIT
+from skillsyncd.system.crowding import VALUE_LIMIT, Crowded, refuse_crowded
 
 
 def as_json_object(values: dict[str, Any], what: str, limit: int) -> dict[str, Any]:
     """Paths, dates, dataclasses and models are welcome, as they are in a result."""
     try:
         encoded = pydantic_core.to_json(values, inf_nan_mode="null")
+        refuse_crowded(encoded)
+    except Crowded:
+        raise ToolError(f"{what} have over {VALUE_LIMIT:,} values: pass a file's path instead.") from None
     except ValueError as error:
         raise ToolError(f"{what} must be JSON: {error}.") from None
     if len(encoded) > limit:

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct, json, msgpack
+from msgspec import DecodeError, Raw, Struct, json, msgpack
 
 from skillsyncd.executors.sandbox.confinement import Confinement
 from skillsyncd.records.access import Access
 from skillsyncd.records.description import Description, Problem
 from skillsyncd.records.failures import Code
 from skillsyncd.records.outcome import Invocation, Outcome
+from skillsyncd.system.crowding import VALUE_LIMIT, Crowded, refuse_crowded
 
 
 class Start(Struct, frozen=True, kw_only=True):
@@ -123,6 +124,34 @@ def pack(message: object) -> bytes:
         return json.encode(message)
 
 
+def pack_for_daemon(message: Message) -> bytes:
+    """Raises `Crowded`."""
+    if len(data := pack(message)) > VALUE_LIMIT and _may_be_crowded(data):
+        refuse_crowded(data := json.encode(message))
+    return data
+
+
 def unpacker(kinds: Any) -> Callable[[bytes], Any]:
     from_pack, from_json = msgpack.Decoder(kinds).decode, json.Decoder(kinds).decode
     return lambda data: from_json(data) if data[:1] == b"[" else from_pack(data)
+
+
+def refuse_crowded_frame(data: bytes) -> None:
+    """A worker is not trusted, and 32 MB of empty lists would take the daemon two gigabytes."""
+    if data[:1] == b"[":
+        refuse_crowded(data)
+    elif _may_be_crowded(data):
+        raise Crowded
+
+
+class _OnlyText(Struct):
+    text: Raw
+
+
+def _may_be_crowded(packed: bytes) -> bool:
+    """Values can be counted only in JSON, so only a result's text may make MessagePack long."""
+    try:
+        text = msgpack.decode(packed, type=tuple[str, int, _OnlyText])[2].text
+    except DecodeError:
+        return True
+    return len(packed) - len(text) > VALUE_LIMIT

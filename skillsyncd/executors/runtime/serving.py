@@ -29,6 +29,7 @@ from skillsyncd.executors.runtime.messages import (
     Start,
     ToWorker,
     pack,
+    pack_for_daemon,
     unpacker,
 )
 from skillsyncd.executors.runtime.results import outcome_of, outcome_of_error, plan_of, prompt_of
@@ -38,6 +39,7 @@ from skillsyncd.executors.runtime.worker_host import CallOutput, RunningCall, Wo
 from skillsyncd.records.description import Description, LoadError
 from skillsyncd.records.outcome import Invocation, Outcome, Plan
 from skillsyncd.system.channel import keep_freed_memory
+from skillsyncd.system.crowding import VALUE_LIMIT, Crowded
 from skillsyncd.system.frames import FRAME_LIMIT, FrameChannel, framed
 from skillsyncd.system.loop import fastest_loop
 
@@ -54,8 +56,8 @@ class Adapter(Protocol):
 def serve(
     start: Start, main: socket.socket, side: socket.socket, adapt: Callable[[Start], Adapter] | None = None
 ) -> None:
-    # uvloop makes its sockets in C, past the part of the sandbox that resolves names for Python's.
     keep_freed_memory()
+    # uvloop makes its sockets in C, past the part of the sandbox that resolves names for Python's.
     loop = asyncio.SelectorEventLoop() if start.access.network or adapt else fastest_loop()
     worker = Worker(start, side, loop)
     sys.stdout, sys.stderr = CallOutput(1, worker.send), CallOutput(2, worker.send)
@@ -89,7 +91,7 @@ class Worker:
 
     def send(self, message: Message) -> None:
         if self._channel and threading.get_ident() == self._thread:
-            self._channel.send(pack(message))
+            self._channel.send(pack_for_daemon(message))
             self._channel.flush()  # the tool that said this may not yield to the loop for a while
         else:
             self._loop.call_soon_threadsafe(self.send, message)
@@ -170,14 +172,18 @@ class Worker:
 
 def _reply(call_id: int, outcome: Outcome) -> bytes:
     try:
-        line = pack(Done(call_id, outcome))
+        if len(frame := pack_for_daemon(Done(call_id, outcome))) <= FRAME_LIMIT:
+            return frame
+        excess = f"was {len(frame) >> 20} MB, over the limit of 32 MB"
+    except Crowded:
+        excess = f"had over {VALUE_LIMIT:,} values"
     except UnicodeEncodeError:  # a lone surrogate, as in a file name that is not UTF-8
         text, trace = (each.encode(errors="backslashreplace").decode() for each in (outcome.text, outcome.traceback))
-        line = pack(Done(call_id, Outcome(text, code=outcome.code, traceback=trace)))
-    if len(line) <= FRAME_LIMIT:
-        return line
-    note = f"The result was {len(line) >> 20} MB, over the limit of 32 MB, and was cut: ask for less at a time."
-    return pack(Done(call_id, Outcome(outcome.text[:1_000_000], code=outcome.code, notes=(note,))))
+        return _reply(call_id, Outcome(text, code=outcome.code, traceback=trace, undo=outcome.undo))
+    note = f"The result {excess}, and was cut: ask for less at a time."
+    start = outcome.text[:1_000_000]
+    structured = outcome.structured and {"_start": start}
+    return _reply(call_id, Outcome(start, structured, code=outcome.code, undo=outcome.undo, notes=(note,)))
 
 
 def warm_up() -> None:

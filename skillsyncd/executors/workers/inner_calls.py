@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import msgspec
 
 from skillsyncd.executors.interface import Observer
-from skillsyncd.executors.runtime.messages import InnerCall, InnerDone
+from skillsyncd.executors.runtime.messages import InnerCall, InnerDone, pack
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.system.frames import FRAME_LIMIT
 from skillsyncd.system.loop import Tasks
@@ -58,5 +58,5 @@ class InnerRelay:
 
     def _answer(self, message: InnerCall, outcome: Outcome) -> None:
         # Another skill's traceback is not this one's to read.
-        line = msgspec.json.encode(InnerDone(message.number, msgspec.structs.replace(outcome, traceback="")))
-        self._send(line if len(line) <= FRAME_LIMIT else msgspec.json.encode(InnerDone(message.number, _TOO_LARGE)))
+        line = pack(InnerDone(message.number, msgspec.structs.replace(outcome, traceback="")))
+        self._send(line if len(line) <= FRAME_LIMIT else pack(InnerDone(message.number, _TOO_LARGE)))

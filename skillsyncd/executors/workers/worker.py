@@ -18,6 +18,7 @@ from skillsyncd.records.description import Description, LoadError, Problem
 from skillsyncd.records.outcome import Invocation, Outcome
 from skillsyncd.records.routines import Emission
 from skillsyncd.system.channel import LineChannel
+from skillsyncd.system.crowding import VALUE_LIMIT
 from skillsyncd.system.frames import FrameChannel
 
 _CHECK_SECONDS = 0.1
@@ -140,6 +141,8 @@ class Worker:
     def _hear(self, lines: list[bytes]) -> None:
         for line in lines:
             try:
+                if len(line) > VALUE_LIMIT:
+                    messages.refuse_crowded_frame(line)
                 message = _decode(line)
             except (ValueError, msgspec.DecodeError, RecursionError) as error:
                 self._kill(f"The skill's process sent something unreadable ({error}).")

@@ -7,38 +7,38 @@ import mcp_types as types
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
-from skillsyncd.serve.mcp.paging import page_of
+from skillsyncd.calls.toolkits import may_read
+from skillsyncd.serve.mcp.paging import UNCACHED, page_of
 from skillsyncd.serve.mcp.session import Context, Session
 from skillsyncd.skills.registry import Registry
 
 Result = dict[str, Any]
 _EXTENSION = "io.modelcontextprotocol/skills"
-_FRESH = {"ttlMs": 0, "cacheScope": "private", "resultType": "complete"}
 
 
 def serve_agent_skills(sdk: Server[Session], registry: Registry) -> None:
-    async def guides() -> dict[str, Result]:
+    async def guides(ctx: Context) -> dict[str, Result]:
         await registry.settled()
         found = {}
         for uri, (_, skill) in registry.snapshot.resources.items():
-            if skill.version and skill.version.marker == "SKILL.md":
+            if skill.version and skill.version.marker == "SKILL.md" and may_read(skill, ctx.lifespan_context.caller):
                 guide = skill.version.manifest.options["guide"]
                 if guide["files"][0]["uri"] == uri:
                     found[uri] = guide
         return found
 
     async def list_skills(ctx: Context, params: types.PaginatedRequestParams) -> Result:
-        page, more = page_of(list((await guides()).values()), params.cursor)
-        return {"skills": [_entry(each) for each in page], **more, **_FRESH}
+        page, more = page_of(list((await guides(ctx)).values()), params.cursor)
+        return {"skills": [_entry(each) for each in page], **more, **UNCACHED}
 
     async def get_skill(ctx: Context, params: types.ReadResourceRequestParams) -> Result:
-        if guide := (await guides()).get(params.uri):
-            return {"skill": _entry(guide), **_FRESH}
+        if guide := (await guides(ctx)).get(params.uri):
+            return {"skill": _entry(guide), **UNCACHED}
         raise MCPError(types.INVALID_PARAMS, "Unknown skill: skills/list shows what there is.")
 
     async def read_directory(ctx: Context, params: types.ReadResourceRequestParams) -> Result:
         prefix, children = f"{params.uri}/", {}
-        for file in (each for guide in (await guides()).values() for each in guide["files"]):
+        for file in (each for guide in (await guides(ctx)).values() for each in guide["files"]):
             if file["uri"].startswith(prefix) and prefix != "skill://":
                 name, deeper, _ = file["uri"].removeprefix(prefix).partition("/")
                 kind = "inode/directory" if deeper else file["mime_type"]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from mcp.shared.exceptions import MCPError
+from mcp_types import INVALID_PARAMS
 from pydantic import ValidationError
 
 from skillsyncd.calls.questions import Questions
@@ -62,7 +63,7 @@ class Dialogs:
         if ctx.lifespan_context.caller.remote or not (
             number.isascii() and number.isdecimal() and len(number) < 18 and nonce
         ):
-            raise MCPError(-32602, "requestState is not one that this server gave out")
+            raise MCPError(INVALID_PARAMS, "requestState is not one that this server gave out")
         responses = params.get("inputResponses")
         response = responses.get(_KEY) if isinstance(responses, dict) else None
         shown_at = self._shown_at.get(nonce, 0)

@@ -14,7 +14,7 @@ from skillsyncd.records.description import ResourceSpec
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.serve.mcp.following import Following
 from skillsyncd.serve.mcp.older_clients import OLDER_VERSIONS, block_for
-from skillsyncd.serve.mcp.paging import page_of
+from skillsyncd.serve.mcp.paging import UNCACHED, page_of
 from skillsyncd.serve.mcp.session import Context
 from skillsyncd.skills.registry import Registry
 from skillsyncd.skills.served import Skill
@@ -22,7 +22,8 @@ from skillsyncd.store.audit.writer import AuditLog
 
 Result = dict[str, Any]
 _NOT_FOUND = -32002  # until 2026-07-28, which forbids it
-_CACHING = {"ttlMs": 0, "cacheScope": "private", "resultType": "complete"}
+_SUBSCRIPTION_LIMIT = 200
+_URI_LIMIT = 2000  # with the limit above, a connection's subscriptions fit in its journal
 
 
 class Documents:
@@ -46,7 +47,7 @@ class Documents:
             {uri_key: each.uri, "name": each.name, "description": each.description, "mimeType": each.mime_type}
             for each in page
         ]
-        return {key: entries, **more, **_CACHING}
+        return {key: entries, **more, **UNCACHED}
 
     async def read_resource(self, ctx: Context, params: types.ReadResourceRequestParams) -> Result:
         await self._registry.settled()
@@ -63,7 +64,7 @@ class Documents:
         declared = {"mimeType": spec.mime_type} if spec.mime_type != "text/plain" else {}
         return {
             "contents": [{"mimeType": spec.mime_type, **each, **declared, "uri": uri} for each in bodies],
-            **_CACHING,
+            **UNCACHED,
         }
 
     def _match(self, uri: str, version: str) -> tuple[ResourceSpec, Skill, dict[str, Any]]:
@@ -97,7 +98,11 @@ class Documents:
             self._following.stop(ctx.lifespan_context, key)
 
     async def subscribe(self, ctx: Context, params: types.SubscribeRequestParams) -> None:
-        ctx.lifespan_context.subscriptions.add(uri := str(params.uri))
+        uri, subscriptions = str(params.uri), ctx.lifespan_context.subscriptions
+        if len(uri) > _URI_LIMIT or (uri not in subscriptions and len(subscriptions) >= _SUBSCRIPTION_LIMIT):
+            limits = f"{_SUBSCRIPTION_LIMIT} subscriptions, to URIs of up to {_URI_LIMIT:,} characters"
+            raise MCPError(types.INVALID_PARAMS, f"A connection may have {limits}: unsubscribe from some.")
+        subscriptions.add(uri)
         await self._following.start(ctx.lifespan_context, uri, [uri])
 
     async def unsubscribe(self, ctx: Context, params: types.UnsubscribeRequestParams) -> None:
@@ -111,7 +116,7 @@ class Documents:
         prompts = [
             {"name": each.name, "description": each.description, "arguments": _arguments(each.schema)} for each in page
         ]
-        return {"prompts": prompts, **more, **_CACHING}
+        return {"prompts": prompts, **more, **UNCACHED}
 
     async def get_prompt(self, ctx: Context, params: types.GetPromptRequestParams) -> Result:
         await self._registry.settled()

@@ -8,6 +8,8 @@ from mcp_types import INVALID_PARAMS
 
 T = TypeVar("T")
 PAGE_SIZE = 1000
+UNCACHED = {"ttlMs": 0, "cacheScope": "private", "resultType": "complete"}
+"""A save can change any list at any moment."""
 
 
 def page_of(items: Sequence[T], cursor: object) -> tuple[Sequence[T], dict[str, Any]]:

@@ -21,7 +21,7 @@ from skillsyncd.records.questions import Question
 from skillsyncd.serve.mcp.dialogs import Dialogs, can_ask
 from skillsyncd.serve.mcp.forms import Forms, Pausable, show_form
 from skillsyncd.serve.mcp.older_clients import OLDER_VERSIONS, listing_for, result_for
-from skillsyncd.serve.mcp.paging import page_of
+from skillsyncd.serve.mcp.paging import UNCACHED, page_of
 from skillsyncd.serve.mcp.session import Context
 from skillsyncd.skills.registry import Registry
 
@@ -101,7 +101,7 @@ class Tools:
         tools, more = page_of(offered, (ctx.params or {}).get("cursor"))
         result = {"tools": [tool.listing for tool in tools], **more}
         if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
-            result |= {"ttlMs": 0, "cacheScope": "private", **self._stamp}
+            result |= UNCACHED | self._stamp
         elif ctx.protocol_version in OLDER_VERSIONS:
             result["tools"] = [listing_for(tool.listing) for tool in tools]
         return result

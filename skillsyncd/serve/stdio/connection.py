@@ -22,8 +22,9 @@ from mcp_types import CLIENT_CAPABILITIES_META_KEY, CLIENT_INFO_META_KEY, INTERN
 
 from skillsyncd.serve.mcp.server import CHANGE_NOTIFICATIONS, McpServer
 from skillsyncd.serve.mcp.session import Session
-from skillsyncd.serve.stdio.dispatcher import Dispatcher, Exchange, Params
-from skillsyncd.serve.stdio.journal import Journal, RequestId
+from skillsyncd.serve.stdio.dispatcher import Dispatcher, Exchange
+from skillsyncd.serve.stdio.journal import Journal
+from skillsyncd.serve.stdio.messages import Params, RequestId
 from skillsyncd.serve.stdio.wire import StdioCaller
 from skillsyncd.system import native
 from skillsyncd.system.launch import FINISHED

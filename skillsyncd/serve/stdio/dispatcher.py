@@ -6,57 +6,31 @@ The SDK's own stdio transport hops threads and builds models for every line.
 import asyncio
 import itertools
 import logging
-import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
 import anyio
-import msgspec
 from mcp.shared.exceptions import MCPError
 from mcp.shared.transport_context import TransportContext
-from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR
+from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST
 from pydantic import ValidationError
 
 from skillsyncd.calls.call import GONE
-from skillsyncd.serve.stdio.journal import Journal, RequestId
+from skillsyncd.serve.stdio import messages
+from skillsyncd.serve.stdio.journal import Journal
+from skillsyncd.serve.stdio.messages import Incoming, Params, Reply, RequestId, decode, encode, error_reply
 from skillsyncd.serve.stdio.wire import Wire
 from skillsyncd.system.crowding import NEVER_CROWDED, Crowded, refuse_crowded
 
-Params = Mapping[str, Any] | None
 Handler = Callable[["Exchange", str, Params], Awaitable[Any]]
 _WINDOW = 64  # with this many requests open, a client's next ones wait a moment, and so cannot crowd others out
 _WINDOW_SECONDS = 0.02
 _REQUEST_LIMIT = 4096
 _NOT_TAKEN = "That id is in use, or too many requests are open."
-_ID = rb'"id"\s*:\s*(-?\d{1,18}|"[\w .:-]{0,200}")'
-_ID_FIRST, _ID_LAST = re.compile(rb"\s*\{[^{\[]*?" + _ID), re.compile(_ID + rb"[^{}\[\]]*\}\s*$")
 _ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _TRANSPORT = TransportContext(kind="stdio", can_send_request=True)
 logger = logging.getLogger(__name__)
-
-
-class _Incoming(msgspec.Struct, gc=False):
-    id: RequestId | None = None
-    method: str | None = None
-    params: dict[str, Any] | None = None
-    result: dict[str, Any] | None = None
-    error: dict[str, Any] | None = None
-
-
-class _Reply(msgspec.Struct, gc=False, tag_field="jsonrpc", tag="2.0"):
-    id: RequestId
-    result: Any
-
-
-_decode = msgspec.json.Decoder(_Incoming).decode
-_decode_batch = msgspec.json.Decoder(list[_Incoming]).decode
-_encode = msgspec.json.Encoder().encode
-
-
-def _error(request_id: RequestId | None, code: int, message: str, data: Any = None) -> bytes:
-    error = {"code": code, "message": message, **({} if data is None else {"data": data})}
-    return _encode({"jsonrpc": "2.0", "id": request_id, "error": error})
 
 
 class Exchange:
@@ -123,9 +97,7 @@ class Dispatcher:
             writer,
             on_lines=self._receive,
             on_end=on_end,
-            on_oversize=lambda head: self._refuse(
-                head, INVALID_REQUEST, "The message is over 32 MB: send less at a time."
-            ),
+            on_oversize=lambda head: self.channel.send(messages.too_long(head)),
             on_drained=self._sent,
             buffer=journal.inbox,
             push_back=True,
@@ -138,7 +110,7 @@ class Dispatcher:
         request_id = next(self._next_id)
         answer: asyncio.Future[dict[str, Any]] = self._loop.create_future()
         self._asked[request_id] = answer
-        self.channel.send(_encode({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params or {}}))
+        self.channel.send(messages.request(request_id, method, params))
         try:
             return await answer
         except asyncio.CancelledError:
@@ -152,7 +124,7 @@ class Dispatcher:
 
     def post(self, method: str, params: Params = None) -> None:
         if not self.channel.backed_up:
-            self.channel.send(_encode({"jsonrpc": "2.0", "method": method, **({"params": params} if params else {})}))
+            self.channel.send(messages.notification(method, params))
 
     def start(self, request_id: RequestId, method: str, params: Params) -> None:
         self.running[request_id] = self._loop.create_task(self._answer(request_id, method, params))
@@ -168,7 +140,7 @@ class Dispatcher:
         return list(running)
 
     def fail(self, request_id: RequestId | None, code: int, message: str) -> None:
-        self.channel.send(_error(request_id, code, message))
+        self.channel.send(error_reply(request_id, code, message))
 
     def fail_inherited(self, request_ids: list[RequestId], message: str) -> None:
         """Answer what the last daemon left open, but for what it had not begun and is read again here."""
@@ -195,23 +167,28 @@ class Dispatcher:
             try:
                 if len(line) > NEVER_CROWDED:
                     refuse_crowded(line)
-                message = _decode(line)
+                message = decode(line)
             except (ValueError, RecursionError) as error:
                 self._unreadable(line, error)
-                continue
-            request_id, method = message.id, message.method
-            if method is None:
-                self._settle(message)
-            elif request_id is None:
-                self._hear(method, message.params)
-            elif request_id in running or len(running) >= _REQUEST_LIMIT:
-                self.fail(request_id, INVALID_REQUEST, _NOT_TAKEN)
             else:
-                running[request_id] = self._loop.create_task(self._answer(request_id, method, message.params))
+                self._take(message)
         self._journal.note_unanswered([*running, *self._unsent])
         if len(running) >= _WINDOW and self._window_timer is None:
             self.channel.hold("window")
             self._window_timer = self._loop.call_later(_WINDOW_SECONDS, self._open_window)
+
+    def _take(self, message: Incoming, batch: list[bytes] | None = None) -> asyncio.Task[None] | None:
+        request_id, method, running = message.id, message.method, self.running
+        if method is None:
+            self._settle(message)
+        elif request_id is None:
+            self._hear(method, message.params)
+        elif request_id in running or len(running) >= _REQUEST_LIMIT:
+            (self.channel.send if batch is None else batch.append)(error_reply(request_id, INVALID_REQUEST, _NOT_TAKEN))
+        else:
+            task = running[request_id] = self._loop.create_task(self._answer(request_id, method, message.params, batch))
+            return task
+        return None
 
     def _open_window(self) -> None:
         if self._window_timer:
@@ -237,14 +214,14 @@ class Dispatcher:
     ) -> None:
         try:
             result = await self._on_request(Exchange(self, request_id, params), method, params)
-            line = _encode(_Reply(request_id, result))
+            line = encode(Reply(request_id, result))
         except MCPError as error:
-            line = _error(request_id, error.error.code, error.error.message, error.error.data)
+            line = error_reply(request_id, error.error.code, error.error.message, error.error.data)
         except ValidationError:
-            line = _error(request_id, INVALID_PARAMS, f"The parameters are not those of {method[:100]}.")
+            line = error_reply(request_id, INVALID_PARAMS, f"The parameters are not those of {method[:100]}.")
         except Exception:
             logger.exception("%s failed", method)
-            line = _error(request_id, INTERNAL_ERROR, "The daemon failed: its log has the details.")
+            line = error_reply(request_id, INTERNAL_ERROR, "The daemon failed: its log has the details.")
         if batch is not None:
             batch.append(line)
             return
@@ -252,20 +229,10 @@ class Dispatcher:
         self._unsent.append(request_id)
         self.channel.send(line)
 
-    def _take_batch(self, messages: list[_Incoming]) -> None:
+    def _take_batch(self, batch: list[Incoming]) -> None:
         """Its requests count as open until their answers leave together."""
         answers: list[bytes] = []
-        tasks: dict[RequestId, asyncio.Task[None]] = {}
-        for each in messages:
-            if each.method is None:
-                self._settle(each)
-            elif each.id is None:
-                self._hear(each.method, each.params)
-            elif each.id in self.running or len(self.running) >= _REQUEST_LIMIT:
-                answers.append(_error(each.id, INVALID_REQUEST, _NOT_TAKEN))
-            else:
-                work = self._answer(each.id, each.method, each.params, answers)
-                self.running[each.id] = tasks[each.id] = self._loop.create_task(work)
+        tasks = {each.id: task for each in batch if (task := self._take(each, answers)) and each.id is not None}
 
         def send(_: object) -> None:
             for request_id, task in tasks.items():
@@ -285,7 +252,7 @@ class Dispatcher:
         self._notices.add(notice)
         notice.add_done_callback(self._notices.discard)
 
-    def _settle(self, message: _Incoming) -> None:
+    def _settle(self, message: Incoming) -> None:
         answer = self._asked.get(message.id or "")
         if message.result is None and message.error is None:
             self.fail(message.id, INVALID_REQUEST, "A message needs a method, a result or an error.")
@@ -296,22 +263,10 @@ class Dispatcher:
                 answer.set_result(message.result)
 
     def _unreadable(self, line: bytes, error: Exception) -> None:
-        if isinstance(error, Crowded):
-            self._refuse(line, INVALID_REQUEST, f"The message is too large, as {error}.")
-            return
-        if self.takes_batches:
+        if self.takes_batches and not isinstance(error, Crowded):
             with suppress(ValueError, RecursionError):
-                if 0 < len(batch := _decode_batch(line)) <= _REQUEST_LIMIT:
+                if 0 < len(batch := messages.decode_batch(line)) <= _REQUEST_LIMIT:
                     self._take_batch(batch)
                     return
-        if isinstance(error, msgspec.ValidationError):
-            self._refuse(line, INVALID_REQUEST, f"This is no JSON-RPC message: {error}.")
-        elif isinstance(error, RecursionError):
-            self._refuse(line, INVALID_REQUEST, "The message is nested too deeply: send a flatter one.")
-        elif line.strip():
-            self._refuse(line, PARSE_ERROR, f"The line is not JSON in UTF-8 ({str(error)[:100]}).")
-
-    def _refuse(self, line: bytes, code: int, message: str) -> None:
-        """With the request's id where that can be made out, so that the client does not wait for ever."""
-        found = _ID_FIRST.match(line[:1024]) or _ID_LAST.search(line[-256:])
-        self.fail(found and (found[1][1:-1].decode() if found[1][:1] == b'"' else int(found[1])), code, message)
+        if line.strip():
+            self.channel.send(messages.unreadable(line, error))

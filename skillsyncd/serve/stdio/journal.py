@@ -11,12 +11,11 @@ from typing import Any
 import msgspec
 
 from skillsyncd.bridge import JOURNAL_BYTES
+from skillsyncd.serve.stdio.messages import RequestId, encode
 from skillsyncd.system.channel import MESSAGE_LIMIT
 
-RequestId = int | str
 _SLOT = (JOURNAL_BYTES - MESSAGE_LIMIT) // 2
 _MID_LINE = _SLOT - 1
-_encode = msgspec.json.Encoder().encode
 
 
 class Journal:
@@ -49,7 +48,7 @@ class Journal:
         self._slots.close()
 
     def _write(self, start: int, value: list[Any]) -> None:
-        data = _encode(value) + b"\0"
+        data = encode(value) + b"\0"
         if len(data) < _SLOT and not self._slots.closed:
             self._slots[start : start + len(data)] = data
 

@@ -1,0 +1,69 @@
+"""JSON-RPC messages as lines, and what to answer a line that is none."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from mcp_types import INVALID_REQUEST, PARSE_ERROR
+
+from skillsyncd.system.crowding import Crowded
+
+RequestId = int | str
+Params = Mapping[str, Any] | None
+_ID = rb'"id"\s*:\s*(-?\d{1,18}|"[\w .:-]{0,200}")'
+_ID_FIRST, _ID_LAST = re.compile(rb"\s*\{[^{\[]*?" + _ID), re.compile(_ID + rb"[^{}\[\]]*\}\s*$")
+
+
+class Incoming(msgspec.Struct, gc=False):
+    id: RequestId | None = None
+    method: str | None = None
+    params: dict[str, Any] | None = None
+    result: dict[str, Any] | None = None
+    error: dict[str, Any] | None = None
+
+
+class Reply(msgspec.Struct, gc=False, tag_field="jsonrpc", tag="2.0"):
+    id: RequestId
+    result: Any
+
+
+decode = msgspec.json.Decoder(Incoming).decode
+decode_batch = msgspec.json.Decoder(list[Incoming]).decode
+encode = msgspec.json.Encoder().encode
+
+
+def request(request_id: RequestId, method: str, params: Params) -> bytes:
+    return encode({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params or {}})
+
+
+def notification(method: str, params: Params) -> bytes:
+    return encode({"jsonrpc": "2.0", "method": method, **({"params": params} if params else {})})
+
+
+def error_reply(request_id: RequestId | None, code: int, message: str, data: Any = None) -> bytes:
+    error = {"code": code, "message": message, **({} if data is None else {"data": data})}
+    return encode({"jsonrpc": "2.0", "id": request_id, "error": error})
+
+
+def too_long(head: bytes) -> bytes:
+    return error_reply(_id_in(head), INVALID_REQUEST, "The message is over 32 MB: send less at a time.")
+
+
+def unreadable(line: bytes, error: Exception) -> bytes:
+    match error:
+        case Crowded():
+            code, message = INVALID_REQUEST, f"The message is too large, as {error}."
+        case msgspec.ValidationError():
+            code, message = INVALID_REQUEST, f"This is no JSON-RPC message: {error}."
+        case RecursionError():
+            code, message = INVALID_REQUEST, "The message is nested too deeply: send a flatter one."
+        case _:
+            code, message = PARSE_ERROR, f"The line is not JSON in UTF-8 ({str(error)[:100]})."
+    return error_reply(_id_in(line), code, message)
+
+
+def _id_in(line: bytes) -> RequestId | None:
+    """As far as it can be made out, so that the client does not wait for ever."""
+    found = _ID_FIRST.match(line[:1024]) or _ID_LAST.search(line[-256:])
+    return found and (found[1][1:-1].decode() if found[1][:1] == b'"' else int(found[1]))
