@@ -54,7 +54,13 @@ def audit_row(call: Call, outcome: Outcome, status: str = "", **particulars: Any
     )
 
 
-def _with_care(call: Call, outcome: Outcome, particulars: dict[str, Any]) -> tuple[str, str, str]:
+def kept_arguments(call: Call) -> dict[str, Any]:
+    """As the log will have them. Empty while the call's tool, and so what to mask, is not known."""
+    return msgspec.json.decode(_masked_arguments(call)[1]) if call.tool and call.encoded else {}
+
+
+def _masked_arguments(call: Call) -> tuple[dict[str, Any], bytes, Masker]:
+    """What was sent, what is kept of it, and a masker of the values that were masked for their names."""
     sent = call.arguments if isinstance(call.arguments, dict) else {"arguments": call.arguments}
     if not call.encoded:
         sent = {"arguments": "[nested too deeply]"}
@@ -63,8 +69,13 @@ def _with_care(call: Call, outcome: Outcome, particulars: dict[str, Any]) -> tup
     named: set[str] = set()
     safe = mask_by_name(small, named)
     own, by_name = call.masker, Masker(frozenset(named))
-    arguments = _fitted(by_name.value(own.value(safe)) if own or named else safe, _CUTS[1:] if long else _CUTS)
-    margin = _LONGEST_SECRET if own or named else 1
+    safe = by_name.value(own.value(safe)) if own or named else safe
+    return sent, _fitted(safe, _CUTS[1:] if long else _CUTS), by_name
+
+
+def _with_care(call: Call, outcome: Outcome, particulars: dict[str, Any]) -> tuple[str, str, str]:
+    (sent, arguments, by_name), own = _masked_arguments(call), call.masker
+    margin = _LONGEST_SECRET if own or by_name else 1
 
     def kept(text: str, *, end: bool = False) -> str:
         data = by_name.text(own.text(text if end else text[: KEPT_BYTES + margin])).encode()
@@ -77,7 +88,7 @@ def _with_care(call: Call, outcome: Outcome, particulars: dict[str, Any]) -> tup
     details = Particulars(
         traceback=kept(outcome.traceback, end=True),
         output=output,
-        altered=long or arguments != _encode(sent) or not call.encoded,
+        altered=len(call.encoded) > KEPT_BYTES or arguments != _encode(sent) or not call.encoded,
         unknown_outcome=outcome.unknown,
         parent=call.parent.id if call.parent else 0,
         undo=kept(outcome.undo),
