@@ -17,6 +17,7 @@ from random import Random
 import psutil
 
 from tests.faults import crooked
+from tests.faults.census import census
 from tests.faults.havoc import Havoc
 from tests.faults.promises import PROMISES, growth, look_at_notes, runs
 from tests.faults.scene import SECRET, scene_in
@@ -52,6 +53,8 @@ def play(scene, seed, kills, calls):
                     break
                 if spared:
                     sample(scene, havoc)
+                if number in (kills * 5 // 8, kills):
+                    count_objects(scene)
                 while not havoc.strike(spared):
                     pass
                 look_at_notes(scene)
@@ -68,6 +71,14 @@ def sample(scene, havoc):
         scene.samples += [(each.memory_info().rss, each.num_fds()) for each in havoc.daemon()]
 
 
+def count_objects(scene):
+    """Twice only, since a census collects, and so would hide garbage that piles up. The readers rest meanwhile."""
+    allowed, scene.calls_allowed = scene.calls_allowed, 0
+    time.sleep(0.5)
+    scene.censuses.append(census(scene.installation))
+    scene.calls_allowed = allowed
+
+
 def report(scene, seconds):
     kept = True
     print(f"{scene.calls:,} calls in {seconds:.0f} s: {dict(scene.answers.most_common())}")
@@ -75,6 +86,7 @@ def report(scene, seconds):
     print(f"{len(scene.writes):,} writes were meant, {len(scene.approved):,} approved, {len(runs(scene)):,} ran")
     memory, descriptors = growth(scene, 0), growth(scene, 1)
     print(f"the spared daemon: {memory[0] / 2**20:.1f} MB, then {memory[1] / 2**20:.1f} MB", end="; ")
+    print(f"{scene.censuses[0].blocks:,} live objects, then {scene.censuses[1].blocks:,}", end="; ")
     print(f"{descriptors[0]:.0f} descriptors, then {descriptors[1]:.0f}")
     for promise in PROMISES:
         breaches = list(promise(scene))

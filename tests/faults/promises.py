@@ -12,7 +12,9 @@ from tests.faults.scene import SECRET
 from tests.faults.traffic import is_whole_note
 
 _COLLECT_SECONDS = 120
-_MEMORY_SLACK = 16 * 1024 * 1024
+_MEMORY_SLACK = 8 * 1024 * 1024
+_SAMPLES_TO_WARM_UP = 200  # in a shorter run the daemon's buffers are still growing, and it gets twice the slack
+_OBJECT_SLACK = 5000
 _DESCRIPTOR_SLACK = 20
 
 
@@ -101,8 +103,15 @@ def growth(scene, column):
 
 def memory_is_flat(scene):
     early, late = growth(scene, 0)
-    if late - early > _MEMORY_SLACK:
+    if late - early > _MEMORY_SLACK * (2 if len(scene.samples) < _SAMPLES_TO_WARM_UP else 1):
         yield f"it grew from {early / 2**20:.0f} MB to {late / 2**20:.0f} MB"
+
+
+def live_objects_are_flat(scene):
+    early, late = scene.censuses
+    if late.blocks - early.blocks > _OBJECT_SLACK:
+        kinds = (Counter(late.objects) - Counter(early.objects)).most_common(8)
+        yield f"they grew from {early.blocks:,} to {late.blocks:,}, among them {dict(kinds)}"
 
 
 def descriptors_are_flat(scene):
@@ -127,6 +136,7 @@ PROMISES = (
     no_half_written_file,
     no_secret_on_disk,
     memory_is_flat,
+    live_objects_are_flat,
     descriptors_are_flat,
     nothing_fails_inside_the_daemon,
 )

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.faults.census import Census
 from tests.support.installation import Installation
 from tests.support.session_bus import secret_service, session_bus
 
@@ -119,6 +120,7 @@ class Scene:
     torn_files: set[str] = field(default_factory=set)
     samples: list[tuple[int, int]] = field(default_factory=list)
     """Resident bytes and open descriptors of one daemon, while it was spared."""
+    censuses: list[Census] = field(default_factory=list)
     faults: Counter = field(default_factory=Counter)
     answers: Counter = field(default_factory=Counter)
     lock: threading.Lock = field(default_factory=threading.Lock)
