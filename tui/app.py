@@ -127,6 +127,12 @@ class Tui(App[object]):
     async def action_start_daemon(self) -> None:
         await self.link.keep()
 
+    def _fatal_error(self) -> None:
+        """Textual's own report prints every frame's variables, and so a secret that was being typed."""
+        from rich.traceback import Traceback
+
+        self.panic(Traceback(width=None))
+
     def _set_terminal_title(self, waiting: int) -> None:
         """It shows in a tab that is out of sight."""
         if self._driver:

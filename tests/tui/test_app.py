@@ -1,3 +1,6 @@
+import pytest
+from textual.worker import WorkerFailed
+
 from tests.tui.driving import SHOP, opened
 
 AWKWARD = "x [b [/y] [@click=app.quit]z[/] \x1b[31m \u202e"
@@ -99,3 +102,19 @@ async def test_the_palette_runs_a_key_of_the_screen_and_help_starts_with_that_sc
         await user.sees("key: e")
         await user.press("enter")
         await user.sees("status:error")
+
+
+async def test_the_report_of_a_crash_does_not_show_what_was_typed(here, capsys):
+    async def fail(request):
+        raise KeyError("a bug")
+
+    typed = "made-up"[::-1]  # the report quotes source lines
+    with pytest.raises(WorkerFailed):
+        async with opened("6", "n") as user:
+            await user.sees("New secret")
+            await user.press(*"TRIAL", "tab", *typed)
+            user.app.link.ask = fail
+            await user.press("enter")
+            await user.until(lambda: user.app.return_code)
+    report = capsys.readouterr().err
+    assert "a bug" in report and typed not in report

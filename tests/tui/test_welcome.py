@@ -61,3 +61,14 @@ async def test_someone_who_has_made_calls_is_not_led_through_it(new):
     async with opened() as user:
         await user.until((new.home / "tui.json").exists)
         assert "Calls a second" in user.screen
+
+
+async def test_with_no_client_the_last_step_says_how_to_connect_one(new):
+    for name in ".cursor", ".codex":
+        (new.user_home / name).rmdir()
+    async with opened() as user:
+        await user.sees("No client was found.")
+        await user.press("enter")
+        await user.sees("○ private")
+        await user.press("enter")
+        await user.sees("get_time()  ✓ ok", "`skillsyncd connect`")

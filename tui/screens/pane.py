@@ -23,7 +23,7 @@ class Pane(Container):
         self.display = False
 
     def take_focus(self) -> None:
-        self.screen.set_focus(self.query("Rows").first())
+        self.screen.set_focus(next(iter(self.query("Rows")), None))
 
     def catch_up(self) -> None:
         """Show everything afresh. There may be no daemon."""

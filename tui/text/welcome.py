@@ -5,8 +5,7 @@ from tui.text.calls import outcome_lines, status_mark
 from tui.text.lines import BLANK, Line, Span, line, section
 
 STEPS = {
-    "Connect clients": "These clients are on this computer. Connecting one adds an entry to its settings, and keeps "
-    "a backup.",
+    "Connect clients": "Choose the clients to connect. That adds an entry to their settings, and keeps a backup.",
     "Share folders": "Skills see no folder until you share it. A change is shown to you first, and can be undone. "
     "You can also share one later, when your assistant asks for it.",
     "Try a call": "This call went the way that every call goes: checked, run in a sandbox, and put on the record.",
@@ -29,6 +28,7 @@ def heading(step: int) -> list[Line]:
 
 def first_call(tool: str, outcome: Outcome, next_steps: list[Line]) -> list[Line]:
     question = "What is in my shared folders?" if tool == "list_directory" else "What time is it in Tokyo?"
+    next_steps = next_steps or [line("Connect a client, if you have not yet: `skillsyncd connect`.")]
     return [
         ((f"{tool}()  ", "strong"), status_mark(outcome.code or "ok")),
         *outcome_lines(outcome)[:7],
