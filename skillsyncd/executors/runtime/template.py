@@ -63,8 +63,8 @@ def _warm_up() -> None:
 
     prepare()
     serving.warm_up()
-    gc.collect()
-    gc.freeze()  # so that a worker's collections leave the shared pages alone
+    # A worker's collections then leave the shared pages alone. Collecting first would leave holes in them to fill.
+    gc.freeze()
     gc.enable()
     del boot
 
