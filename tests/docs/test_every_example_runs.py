@@ -6,10 +6,6 @@ from tests.docs.pages import ROOT, blocks
 
 # test_python.py and test_transcripts.py take every block in these languages.
 RUN_BY_LANGUAGE = ("python", "console")
-STILL_ONLY_PARSED = [
-    f"docs/{name}.md"
-    for name in ("sources", "http", "remote-workers", "monitoring", "deployment", "security", "platforms")
-]
 
 
 def examples_of_tests():
@@ -28,7 +24,7 @@ def is_drawing(block):
 def test_every_example_has_a_test_that_runs_it():
     run = {block for each in examples_of_tests() for block in each.matches}
     left = [each for each in blocks() if each not in run and each.language not in RUN_BY_LANGUAGE]
-    left = [str(each) for each in left if not is_drawing(each) and each.page not in STILL_ONLY_PARSED]
+    left = [str(each) for each in left if not is_drawing(each)]
     assert not left, "give each a test with @runs: see CONTRIBUTING.md"
 
 

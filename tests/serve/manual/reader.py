@@ -5,18 +5,15 @@ import re
 import subprocess
 from contextlib import suppress
 
-from tests.docs.pages import blocks
 from tests.support.installation import PROGRAM
 
 _SOMEBODY_ELSES = re.compile(r"8765|4318|6379|\.example\.com|\.local\b|ADDRESS")
 
 
-def examples(page, swaps):
-    """Every `sh` and `toml` block, with the test's own addresses for the page's. Unpack them, to miss none."""
-    theirs = re.compile("|".join(map(re.escape, swaps)))
-    texts = [each.text for each in blocks(pages=[f"docs/{page}.md"]) if each.language in ("sh", "toml")]
-    assert not [each for each in texts if _SOMEBODY_ELSES.search(theirs.sub("", each))]
-    return [theirs.sub(lambda found: str(swaps[found[0]]), each) for each in texts]
+def here(example, stand_ins=None):
+    """Its text, once every address in it is one of the test's own."""
+    assert not _SOMEBODY_ELSES.search(example.replacing(dict.fromkeys(stand_ins or (), "")))
+    return example.replacing(stand_ins or {})
 
 
 def shell(installation, script, **streams):
@@ -25,8 +22,8 @@ def shell(installation, script, **streams):
     return subprocess.Popen(command, env=env, cwd=installation.user_home, start_new_session=True, **streams)
 
 
-def typed(installation, script, *secrets):
-    """At a terminal in the home folder, where every question gets a yes. Returns all that was shown."""
+def in_terminal(installation, script, *secrets):
+    """In the home folder, with a yes to every question. Returns all that was shown."""
     ours, theirs = os.openpty()
     process, shown, waiting = shell(installation, script, stdin=theirs, stdout=theirs, stderr=theirs), "", list(secrets)
     os.close(theirs)

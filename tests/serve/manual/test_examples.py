@@ -9,9 +9,10 @@ import pytest
 import redis
 import yaml
 
-from tests.docs.pages import ROOT, text_of
+from tests.docs.pages import ROOT
+from tests.docs.running import runs
 from tests.executors.mounted.surroundings import browser, npm_settings
-from tests.serve.manual.reader import examples, shell, typed
+from tests.serve.manual.reader import here, in_terminal, shell
 from tests.support.folders import folder_skill
 from tests.support.installation import installed
 from tests.support.parts.http_server import Handler, http_server
@@ -47,19 +48,20 @@ def get(port, path, token=""):
     return httpx2.get(f"http://{LOOPBACK}:{port}{path}", headers=headers, trust_env=False, timeout=60)
 
 
-def test_http(installation):
+@runs("docs/http.md", first="curl ", settings="listen =", tokens="token revoke", chatgpt="connect chatgpt")
+def test_http(first, settings, tokens, chatgpt, installation):
     port = free_port()
-    first_call, settings, tokens, chatgpt = examples("http", {"8765": port, "ADDRESS": f"localhost:{port}"})
+    first_call = here(first, {"8765": port})
     promised = first_call.partition("\n# ")[2].strip()
-    assert promised and typed(installation, first_call).endswith(promised)
+    assert promised and in_terminal(installation, first_call).endswith(promised)
 
     installation.cli("stop")
-    installation.configure(settings)
-    assert "60/minute" in typed(installation, tokens)
+    installation.configure(here(settings, {"8765": port}))
+    assert "60/minute" in in_terminal(installation, here(tokens))
     assert [each["name"] for each in installation.json("token", "list")] == ["scripts"]
     assert get(port, "/healthz").is_success
 
-    assert "cloudflared" in typed(installation, chatgpt)
+    assert "cloudflared" in in_terminal(installation, here(chatgpt, {"ADDRESS": f"localhost:{port}"}))
     assert get(port, "/.well-known/oauth-protected-resource/mcp").json()["resource"] == f"https://localhost:{port}/mcp"
 
 
@@ -70,60 +72,53 @@ class Collector(Handler):
         self.end_headers()
 
 
-def test_monitoring(installation):
+@runs("docs/monitoring.md", metrics="[metrics]", token="token create", tracing="[tracing]")
+def test_monitoring(metrics, token, tracing, installation):
     with http_server(Collector) as collector:
         port = free_port()
-        metrics, token, tracing = examples("monitoring", {"8765": port, "http://localhost:4318": collector.url})
-        installation.configure(metrics + tracing)
-        [secret] = [each for each in typed(installation, token).split() if each.startswith("ssd_")]
+        installation.configure(here(metrics, {"8765": port}) + here(tracing, {"http://localhost:4318": collector.url}))
+        [secret] = [each for each in in_terminal(installation, here(token)).split() if each.startswith("ssd_")]
         installation.cli("call", "calculate", "expression=1")
         until(lambda: 'calls_total{skill="calculator",tool="calculate"} 1' in get(port, "/metrics", secret).text)
         until(lambda: b"tools/call calculate" in b"".join(collector.requests))
         installation.close()
 
 
-def test_remote_workers(keyring_installation, tmp_path):
+@runs("docs/remote-workers.md", pool="# config.toml", secrets="secret set", work="worker pi", placing="[skills.lights]")
+def test_remote_workers(pool, secrets, work, placing, keyring_installation, tmp_path):
     laptop = keyring_installation
     with ExitStack() as running:
         broker = running.enter_context(valkey(tmp_path, password="sesame"))
         pi = running.enter_context(installed(tmp_path / "pi"))
         pi.env["DBUS_SESSION_BUS_ADDRESS"] = bus = running.enter_context(session_bus())
         running.enter_context(secret_service(bus, pi.user_home))
-        pool, secrets, work, placing = examples("remote-workers", {"pi.local:6379": f"{LOOPBACK}:{broker.port}"})
+        address = {"pi.local:6379": f"{LOOPBACK}:{broker.port}"}
         for machine in (laptop, pi):
-            machine.configure(pool)
-            typed(machine, secrets, KEY, "sesame")
+            machine.configure(here(pool, address))
+            in_terminal(machine, here(secrets), KEY, "sesame")
         pi.cli("stop")
         (pi.user_home / "scenes").mkdir()
         (pi.user_home / "scenes" / "evening").write_text("dim")
-        worker = running.enter_context(shell(pi, f"exec {work}", stdin=subprocess.DEVNULL))
+        worker = running.enter_context(shell(pi, f"exec {here(work)}", stdin=subprocess.DEVNULL))
         running.callback(worker.terminate)
         watching = running.enter_context(redis.Redis(LOOPBACK, broker.port, password="sesame"))
         until(lambda: watching.pubsub_channels("*:pool"))
-        laptop.configure(placing)
+        laptop.configure(here(placing, address))
         laptop.skill("lights", LIGHTS)
         assert laptop.client().call("scene").text == "dim"
 
 
-def test_deployment_makes_the_secrets_that_the_compose_file_names(installation):
+@runs("docs/deployment.md", secrets="openssl rand")
+def test_deployment_makes_the_secrets_that_the_compose_file_names(secrets, installation):
     team = shutil.copytree(ROOT / "examples" / "team", installation.user_home / "examples" / "team")
-    secrets, containers = examples("deployment", {"YOUR_CERTIFICATE": "/dev/null", "YOUR_KEY": "/dev/null"})
-    typed(installation, secrets)
+    in_terminal(installation, here(secrets, {"YOUR_CERTIFICATE": "/dev/null", "YOUR_KEY": "/dev/null"}))
     named = yaml.safe_load((team / "compose.yaml").read_text())["secrets"].values()
     assert set((team / "secrets").iterdir()) == {team / each["file"] for each in named}
     assert len((team / "secrets" / "pool_key").read_text()) > 32
-    assert f"have not been run:\n\n```sh\n{containers}" in text_of("docs/deployment.md")
 
 
-def sources(address=""):
-    pinned = {"server-filesystem": f"server-filesystem@{REFERENCE_VERSION}"}
-    servers, apis, command = examples(
-        "sources", {"https://mcp.example.com/mcp": address, "api.example.com": "chat.invalid", **pinned}
-    )
-    return servers, apis, command
-
-
-def test_mounting_servers(keyring_installation, tmp_path):
+@runs("docs/sources.md", servers="mount --from")
+def test_mounting_servers(servers, keyring_installation, tmp_path):
     installation, home = keyring_installation, keyring_installation.user_home
     (home / "Notes").mkdir()
     (home / "Notes" / "tools.json").write_text(json.dumps([tool("work")]))
@@ -134,7 +129,9 @@ def test_mounting_servers(keyring_installation, tmp_path):
     (home / ".cursor" / "mcp.json").write_text(json.dumps({"mcpServers": {"old": old}}))
     installation.env |= npm_settings(installation) | {"BROWSER": browser(tmp_path)}
     with remote(tmp_path, "--oauth") as server:
-        typed(installation, sources(server.url)[0], "twelve chars")
+        stand_ins = {"https://mcp.example.com/mcp": server.url, "api.example.com": "chat.invalid"}
+        stand_ins["server-filesystem"] = f"server-filesystem@{REFERENCE_VERSION}"
+        in_terminal(installation, here(servers, stand_ins), "twelve chars")
         client = installation.client(approve=True)
         assert "tools.json" in client.call("fs_list_directory", path=str(home / "Notes")).text
         assert "No commits yet" in client.call("git_git_status", repo_path=str(home / "project")).text
@@ -143,19 +140,21 @@ def test_mounting_servers(keyring_installation, tmp_path):
         assert client.call("old_work").json["name"] == "work"
 
 
-def test_mounting_a_web_api(keyring_installation):
+@runs("docs/sources.md", apis="--openapi")
+def test_mounting_a_web_api(apis, keyring_installation):
     installation = keyring_installation
     with tracker() as api:
         document = DOCUMENT.replace("url: /api", f"url: '{api.url}'").replace("[issues]", "[Contacts]")
         document = document.replace("components:", "  /deals: {get: {}}\ncomponents:")
         (installation.user_home / "api.yaml").write_text(document)
-        assert "listIssues" in typed(installation, sources()[1], "key-0123456789")
+        assert "listIssues" in in_terminal(installation, here(apis), "key-0123456789")
         assert len(installation.listed("crm")["tools"]) == 5
         assert not installation.client().call("crm_get_deals").is_error
         assert api.requests[-1]["headers"]["X-Key"] == "key-0123456789"
 
 
-def test_a_command(installation):
+@runs("docs/sources.md", manifest="# skill.toml")
+def test_a_command(manifest, installation):
     script = (ROOT / "examples" / "shell" / "add.sh").read_text()
-    folder_skill(installation, "journal", {"skill.toml": sources()[2], "add.sh": script})
+    folder_skill(installation, "journal", {"skill.toml": manifest.text, "add.sh": script})
     assert installation.client(approve=True).call("journal_add", text="Tea").text == "Added."
