@@ -1,4 +1,5 @@
 import json
+import socketserver
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -111,3 +112,24 @@ def test_a_broker_on_the_internet_gets_tls_and_its_refusals_are_errors(tmp_path,
         assert read_topic("lamp").endswith("<100000 bytes in all>")
         with pytest.raises(ToolError, match="refused publishing to door"):
             publish_message("door", "open")
+
+
+def test_a_broker_that_refuses_version_5_is_spoken_to_in_3_1_1():
+    levels = []
+
+    class OldBroker(socketserver.StreamRequestHandler):
+        """Answers CONNECT as section 3.1.2.2 of MQTT 3.1.1 says."""
+
+        def handle(self):
+            _, length = self.rfile.read(2)
+            levels.append(self.rfile.read(length)[6])
+            self.wfile.write(bytes([0x20, 2, 0, 0 if levels[-1] == 4 else 1]))
+
+    with socketserver.TCPServer(("127.0.0.1", 0), OldBroker) as server, ThreadPoolExecutor() as threads:
+        threads.submit(server.serve_forever)
+        try:
+            with hosted_by(Host(settings={"broker": f"127.0.0.1:{server.server_address[1]}"})):
+                assert connect().startswith("Connected")
+        finally:
+            server.shutdown()
+    assert levels == [5, 4]
