@@ -8,6 +8,7 @@ import uuid
 import msgspec
 
 from skillsyncd.records.failures import Failure, Refused
+from skillsyncd.records.pools import SECRET_PREFIX
 from skillsyncd.records.signal import Signal
 from skillsyncd.store.atomic import replace_file
 from skillsyncd.store.audit.schema import set_aside
@@ -65,7 +66,9 @@ class Secrets:
         self._known.setdefault(name, set()).add(value)
 
     async def get(self, name: str) -> str:
-        """For a skill."""
+        """For a skill of any kind, whatever it was granted: a pool's key is full trust on all of its machines."""
+        if name.upper().startswith(SECRET_PREFIX):
+            raise Failure("permission_denied", f"The secret {name} belongs to a pool, and no skill may have it.")
         return await self.get_for_daemon(name)
 
     async def get_for_daemon(self, name: str) -> str:

@@ -44,7 +44,7 @@ async def pool_login(pool: str, settings: PoolSettings, locations: Locations, se
     async def read(part: str, file: str) -> str:
         if not file:
             name = pool_secret(pool, part)
-            return await secrets.get(name) if name in secrets.names else ""
+            return await secrets.get_for_daemon(name) if name in secrets.names else ""
         path = locations.settings / Path(file).expanduser()
         try:
             return path.read_text("utf-8-sig").strip()

@@ -44,7 +44,8 @@ def serve_status(
             clients=[
                 ClientInfo(each.session.caller.name, each.protocol, each.since, each.session.caller.toolkit)
                 for each in entrance.clients
-            ],
+            ]
+            + http.clients,
             skills=len(registry.snapshot.skills) - 1,  # the daemon's own tools are no skill to the user
             tools=sum(not tool.spec.routine for tool in registry.snapshot.tools.values()),
             pending=len(questions.pending),

@@ -1,7 +1,7 @@
 """The ASGI application: checks who calls, then finds the door."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from mcp.server.subscriptions import ServerEvent
@@ -27,10 +27,10 @@ class App:
     _site: Site
     _entry: ASGIApp
 
-    def __init__(self, parts: Parts, pages: Mapping[str, Page]) -> None:
+    def __init__(self, parts: Parts, pages: Mapping[str, Page], clients_changed: Callable[[], None]) -> None:
         self._parts = parts
         self._pages = pages
-        self._bearers = Bearers(parts.tokens)
+        self.bearers = Bearers(parts.tokens, clients_changed)
         self._mcp = Streamable(parts.mcp)
         self._rest = Rest(parts.pipeline, parts.registry, parts.audit)
         self._oauth: OAuth | None = None
@@ -39,7 +39,7 @@ class App:
 
     def configure(self, settings: HttpSettings, local_url: str) -> None:
         site = self._site = Site(settings, local_url)
-        self._bearers.drop_outdated()
+        self.bearers.drop_outdated()
         self._entry = self._serve
         if site.origins:
             exposed = ["Mcp-Session-Id", "Location", "Retry-After", "WWW-Authenticate", "Idempotent-Replayed"]
@@ -71,7 +71,7 @@ class App:
             elif self._oauth and self._oauth.serves(path):
                 await self._oauth.app(scope, receive, send)
             else:
-                bearer = self._bearers.of(exchange, self._challenge)
+                bearer = self.bearers.of(exchange, self._challenge)
                 bearer.exchanges.add(exchange)
                 await self._route(exchange, path, bearer)
         except Rejection as rejection:
@@ -115,7 +115,7 @@ class App:
         await exchange.json(200, {"ready": True})
 
     def _pass_on(self, event: ServerEvent) -> None:
-        self._bearers.drop_outdated()
-        for bearer in self._bearers.known.values():
+        self.bearers.drop_outdated()
+        for bearer in self.bearers.known.values():
             for handshake in bearer.sessions.by_id.values():
                 handshake.pass_on(event)

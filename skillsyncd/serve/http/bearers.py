@@ -1,5 +1,7 @@
 """Who is calling: the token of a request, and what is kept for it between requests."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from skillsyncd.calls.call import Caller
@@ -19,12 +21,14 @@ class Bearer:
     sessions: Sessions
     exchanges: set[Exchange] = field(default_factory=set)
     """Its open requests."""
+    since: float = field(default_factory=time.time)
 
 
 class Bearers:
-    def __init__(self, tokens: Tokens) -> None:
+    def __init__(self, tokens: Tokens, changed: Callable[[], None]) -> None:
         self.known: dict[str, Bearer] = {}
         self._tokens = tokens
+        self._changed = changed
         tokens.revoked.connect(self._drop)
 
     def of(self, exchange: Exchange, challenge: bytes) -> Bearer:
@@ -43,6 +47,7 @@ class Bearers:
             limits = self._tokens.limits_of(token)
             script, model = _caller(token.name, limits, whole_results=True), _caller(token.name, limits)
             self.known[token.name] = Bearer(token.name, limits, script, Sessions(model))
+            self._changed()
         return self.known[token.name]
 
     def drop_outdated(self) -> None:
@@ -58,6 +63,7 @@ class Bearers:
                 exchange.cut_off()
             for handshake in bearer.sessions.by_id.values():
                 handshake.session.end()
+            self._changed()
 
 
 def _caller(name: str, limits: TokenLimits, *, whole_results: bool = False) -> Caller:

@@ -10,6 +10,7 @@ import msgspec
 
 from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.questions import Questions
+from skillsyncd.control.daemon import ClientInfo
 from skillsyncd.records.failures import Refused
 from skillsyncd.records.settings import HttpSettings
 from skillsyncd.records.signal import Signal
@@ -61,6 +62,12 @@ class HttpSwitch:
     def url(self) -> str:
         return self._listener.url if self._listener else ""
 
+    @property
+    def clients(self) -> list[ClientInfo]:
+        """HTTP has no lasting connection, so these are the tokens that have been used."""
+        bearers = self._app.bearers.known.values() if self._app and self._listener else ()
+        return [ClientInfo(each.script.name, "http", each.since, each.limits.toolkit) for each in bearers]
+
     async def follow_settings(self) -> None:
         async with self._turn:
             before = self.url, self.problem
@@ -106,6 +113,6 @@ class HttpSwitch:
         from skillsyncd.serve.http.app import App
         from skillsyncd.serve.http.listener import Listener
 
-        self._app = self._app or App(self._parts, self.pages)
+        self._app = self._app or App(self._parts, self.pages, lambda: self.changed.emit(None))
         self._listener = self._listener or Listener(self._app, settings, self._config.path.parent)
         self._app.configure(settings, self._listener.url)

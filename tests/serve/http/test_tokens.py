@@ -105,3 +105,18 @@ def test_a_damaged_file_lets_nobody_in_and_is_not_overwritten(own):
     assert client.get("/tools").status_code == 503
     assert "tokens.json cannot be read" in own.installation.cli("token", "create", "new").stderr
     assert (own.installation.home / "tokens.json").read_text() == "{"
+
+
+def test_a_token_is_among_the_clients_from_its_first_use_until_it_is_revoked(served):
+    client = served.client()
+
+    def listed():
+        return [
+            each for each in served.installation.json("status")["clients"] if each["name"] == f"token:{client.name}"
+        ]
+
+    assert not listed()
+    client.post("/tools/add", json=SUM)
+    assert [each["protocol"] for each in listed()] == ["http"]
+    served.installation.cli("token", "revoke", client.name)
+    assert not listed()
