@@ -49,7 +49,7 @@ def blocks(language=None, pages=PAGES):
             if token.type == "inline":
                 above = token.content
             elif token.type in ("fence", "code_block") and language in (None, token.info):
-                name = re.search(r"Save this as `(\w+)\.py`", above)
+                name = token.info == "python" and re.search(r"Save this as `(\w+)\.py`", above)
                 found.append(Block(page, token.map[0] + 1, token.info, token.content, name[1] if name else ""))
     return found
 

@@ -94,3 +94,9 @@ def test_the_fault_run_passes_and_a_release_is_recorded(faults, record, clone):
     clone.shell(faults.replacing({"--kills 1000 --calls 1000000": "--kills 4 --calls 400"}))
     clone.shell(record.text)
     assert "tests/stored_data/releases/" in clone.shell("git status --short")
+
+
+def test_the_readmes_picture_can_be_remade(tmp_path):
+    command = [sys.executable, "-m", "docs.screenshot", "--seconds", "1", "--output", tmp_path / "picture.svg"]
+    subprocess.run(command, cwd=ROOT, check=True)
+    assert "search_notes" in (tmp_path / "picture.svg").read_text(encoding="utf-8")

@@ -16,7 +16,7 @@ from skillsyncd.records.settings import Settings
 from skillsyncd.skills.other_manifests import toml_manifest
 from skillsyncd.skills.sources import read_source
 from skillsyncd.store.toml_reading import as_record
-from tests.docs.pages import PAGES, blocks, inline
+from tests.docs.pages import PAGES, ROOT, blocks, inline
 
 # `skillsyncd` where a shell would take it for a program, and the rest of that command.
 COMMAND = re.compile(r"(?:^|\$ |\$\(|&& |\| |exec \w+ |bin/)skillsyncd +([^\s#].*?)(?:\)\"?$| [|>&#]|$)", re.MULTILINE)
@@ -55,6 +55,13 @@ def test_the_cli_takes_every_command_line(page, monkeypatch):
 def test_a_wrong_command_line_would_be_noticed(line, monkeypatch):
     with pytest.raises((AssertionError, pytest.fail.Exception)):
         parse(COMMAND.search(line)[1], monkeypatch, whole=True)
+
+
+def test_every_script_that_the_manual_runs_with_python_exists():
+    spans = [span.content for page in PAGES for span in inline(page, "code_inline")]
+    named = [found for span in spans for found in re.findall(r"^python (?:-m )?([a-z_./]+?)(?:\.py)?(?: |$)", span)]
+    paths = [ROOT / each.replace(".", "/") for each in named]
+    assert paths and not [each for each in paths if not (each.with_suffix(".py").exists() or each.is_dir())]
 
 
 @pytest.mark.parametrize("block", blocks("toml"), ids=str)

@@ -30,6 +30,7 @@ def test_a_reader_sees_what_the_page_shows(page, installation):
     for block in blocks(pages=[page]):
         if block.save_as:
             installation.skill(block.save_as, block.text)
+            assert not installation.listed(block.save_as)["error"], str(block)
         elif block.language == "console":
             for step in re.split(r"^\$ ", block.text.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
                 line, _, promised = step.partition("\n")
