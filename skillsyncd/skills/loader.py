@@ -214,7 +214,10 @@ class Loader:
         self._swap([self._rollout.deployed(skill) for skill in skills])
         for skill in regranted:
             self._abandon(skill.name)
-        self.refresh(skill.name for skill in regranted)
+        # A built-in skill may keep copies of what it has read, which it erases as it loads.
+        narrowed = {each.name for each in regranted if each.builtin and _loses_a_folder(each, settings)}
+        self.refresh(skill.name for skill in regranted if skill.name not in narrowed)
+        self.refresh(narrowed, again=True)
 
     def _swap(self, skills: list[Skill], removed: Iterable[str] = ()) -> None:
         before = self._registry.snapshot.skills
@@ -227,6 +230,10 @@ class Loader:
             trial = before[name].trial if name in before else None
             if trial and not (name in after and after[name].trial is trial):
                 trial.close()
+
+
+def _loses_a_folder(skill: Skill, settings: Settings) -> bool:
+    return bool(skill.grant.access.without_writing().beyond(settings.skill(skill.name).access).read)
 
 
 def _problem_of(error: Exception) -> Problem:

@@ -6,6 +6,8 @@ import json
 import pytest
 from PIL import Image as Pillow
 
+from tests.support.waiting import until
+
 TOOLS = [
     "read_file",
     "list_directory",
@@ -110,3 +112,14 @@ def test_a_granted_home_is_searched_around_its_protected_folders(installation):
     assert client.call("read_file", path="~/.ssh/a.txt").code == "permission_denied"
     installation.configure("")
     assert "No folder is allowed" in client.call("search_notes", query="word").text
+
+
+def test_revoking_a_folder_erases_its_text_from_the_index_with_no_further_call(installation):
+    (installation.user_home / "Notes").mkdir()
+    (installation.user_home / "Notes/a.md").write_text("xylophon")
+    installation.configure('[skills.files]\nread = ["~/Notes"]\n')
+    assert "a.md" in installation.client().call("search_notes", query="xylophon").text
+    (index,) = (installation.home / "data").rglob("*.db")
+    assert b"xylophon" in index.read_bytes()
+    installation.configure("")
+    until(lambda: not index.parent.exists())
