@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from skillsyncd.control.calls import CallsLogged, GetCall, QueryLog, RunningCall
+from skillsyncd.records.display import as_json
 from skillsyncd.records.log import LogFilter, LoggedCall
 from tui.link import Link
 
@@ -103,12 +104,11 @@ class History:
 
     def _admits(self, call: RunningCall) -> bool:
         wanted = self.wanted
-        named = ((wanted.tool, call.tool), (wanted.client, call.client), (wanted.status, "running"))
-        skill = self._link.skills.get(wanted.skill)
+        terms = (wanted.tool, wanted.skill, wanted.client, wanted.status)
+        facts = (call.tool, call.skill, call.client, "running")
         return (
-            all(term in ("", value) for term, value in named)
-            and (not wanted.skill or (skill is not None and call.tool in skill.tools))
-            and wanted.text.lower() in f"{call.tool}\n{call.client}\nrunning".lower()
+            all(term in ("", value) for term, value in zip(terms, facts, strict=True))
+            and wanted.text.lower() in "\n".join([*facts, as_json(call.arguments, indent=None)]).lower()
             and wanted.since <= call.time < (wanted.until or float("inf"))
         )
 
@@ -124,14 +124,15 @@ def _as_logged(call: RunningCall, now: float) -> LoggedCall:
         id=call.id,
         time=call.time,
         client=call.client,
-        skill="",
+        skill=call.skill,
         version="",
         tool=call.tool,
-        arguments={},
+        arguments=call.arguments,
         status="running",
         duration_ms=max(now - call.time, 0) * 1000,
         bytes_in=0,
         bytes_out=0,
         result="",
         write=False,
+        parent=call.parent,
     )

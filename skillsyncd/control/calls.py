@@ -21,7 +21,11 @@ class RunningCall(Struct, frozen=True, kw_only=True):
     id: int
     time: float
     client: str
+    skill: str
     tool: str
+    arguments: dict[str, Any]
+    """Masked and cut, as in the log."""
+    parent: int
     done: float | None
     total: float | None
     message: str | None
@@ -39,10 +43,6 @@ class ResumeCall(Request[CallReply], frozen=True):
     client: str
     id: int
     ask: bool = False
-
-
-class ListRunning(Request[list[RunningCall]], frozen=True):
-    pass
 
 
 class CancelCall(Request[None], frozen=True):

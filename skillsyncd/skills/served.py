@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 State = Literal["ready", "loading", "error", "needs_grant", "needs_setup", "disabled"]
 _FLAT = ("string", "integer", "number", "boolean")
-PATIENCE_SECONDS = 45
-"""Clients give up on a call after about a minute."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -76,7 +76,20 @@ REPLIES = {
             for ago in range(1, 280)
         },
         workers=[WorkerUsage("shop", 4300, 120 << 20, 512 << 20, 0.12, 3)],
-        running=[RunningCall(id=8, time=NOW - 4, client="cursor", tool="compare", done=2, total=5, message="shop 3")],
+        running=[
+            RunningCall(
+                id=8,
+                time=NOW - 4,
+                client="cursor",
+                skill="shop",
+                tool="compare",
+                arguments={},
+                parent=0,
+                done=2,
+                total=5,
+                message="shop 3",
+            )
+        ],
     ),
     "QueryLog": LogPage(
         [

@@ -28,6 +28,25 @@ def fill_log(here, rows):
         )
 
 
+NAP = """
+    # /// script
+    # [tool.skillsyncd]
+    # calls = ["doze"]
+    # ///
+    import asyncio
+
+    from skillsyncd import call, tool
+
+    @tool(read_only=True)
+    async def doze(place: str, api_token: str) -> None:
+        await asyncio.Event().wait()
+
+    @tool(read_only=True)
+    async def settle() -> None:
+        await call("doze", place="sofa", api_token="hush-hush")
+"""
+
+
 async def test_a_running_call_shows_its_progress_and_can_be_cancelled(here):
     here.skill("shop", SHOP)
     client = here.client()
@@ -40,6 +59,18 @@ async def test_a_running_call_shows_its_progress_and_can_be_cancelled(here):
         await user.press("y")
         await user.sees("⊘ denied")
     assert client.finish(call).code == "denied"
+
+
+async def test_a_running_read_shows_its_masked_arguments_under_the_call_that_made_it(here):
+    here.skill("nap", NAP)
+    here.configure('[skills.nap]\ncalls = ["doze"]\n')
+    here.client().start("settle")
+    async with opened("2", size=(120, 40)) as user:
+        await user.sees("└ doze", 'place="sofa"', "api_token=")
+        assert "hush-hush" not in user.screen
+        await user.press("slash", *"skill:nap sofa")
+        await user.sees_no("settle")
+        await user.sees('place="sofa"')
 
 
 async def test_a_failed_call_shows_its_arguments_output_and_traceback(here):

@@ -198,7 +198,7 @@ class ActivityFeed:
             window.changed.clear()
         if abs(now - self._measured) >= 1:
             self._measure(now)
-        running = running_calls(self._pipeline, self._jobs)[:200]
+        running = running_calls(self._pipeline, self._jobs)
         return Activity(
             time=now, window=window.whole.figures(), seconds=seconds, workers=self._workers, running=running
         )

@@ -3,6 +3,7 @@
 from skillsyncd.calls.call import Call, Caller, Door
 from skillsyncd.calls.jobs import Jobs
 from skillsyncd.calls.pipeline import Pipeline
+from skillsyncd.calls.recording import kept_arguments
 from skillsyncd.calls.undoing import Undoing
 from skillsyncd.control.calls import (
     CallProgress,
@@ -10,7 +11,6 @@ from skillsyncd.control.calls import (
     CallTool,
     CancelCall,
     DescribeUndo,
-    ListRunning,
     ResumeCall,
     RunningCall,
     Undo,
@@ -19,6 +19,8 @@ from skillsyncd.records.failures import Refused
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.records.questions import Question
 from skillsyncd.serve.control.server import ControlServer, asker
+
+_MOST_RUNNING = 200
 
 
 class _ControlDoor(Door):
@@ -37,12 +39,23 @@ def running_calls(pipeline: Pipeline, jobs: Jobs) -> list[RunningCall]:
     """Those that are at work, and not those that wait for the user."""
     calls = [call for call in pipeline.in_flight.values() if not call.held_as]
     calls += [job.call for job in jobs.by_id.values() if not (job.asking or job.outcome)]
-    running = []
-    for call in calls:
-        done, total, message = call.last_progress or (None, None, None)
-        facts = {"id": call.id, "time": call.time, "client": call.caller.name, "tool": call.name}
-        running.append(RunningCall(**facts, done=done, total=total, message=message))  # type: ignore[arg-type]
-    return running
+    return list(map(_running, calls[:_MOST_RUNNING]))
+
+
+def _running(call: Call) -> RunningCall:
+    done, total, message = call.last_progress or (None, None, None)
+    return RunningCall(
+        id=call.id,
+        time=call.time,
+        client=call.caller.name,
+        skill=call.tool.skill.name if call.tool else "",
+        tool=call.name,
+        arguments=kept_arguments(call),
+        parent=call.parent.id if call.parent else 0,
+        done=done,
+        total=total,
+        message=message,
+    )
 
 
 def serve_calls(control: ControlServer, pipeline: Pipeline, jobs: Jobs, undoing: Undoing) -> None:
@@ -61,10 +74,6 @@ def serve_calls(control: ControlServer, pipeline: Pipeline, jobs: Jobs, undoing:
     async def resume(request: ResumeCall) -> CallReply:
         call = Call(Caller(request.client, whole_results=True), "", {}, _ControlDoor(request.ask))
         return reply(call, await pipeline.resume(call, request.id))
-
-    @control.handle
-    async def list_running(_: ListRunning) -> list[RunningCall]:
-        return running_calls(pipeline, jobs)
 
     @control.handle
     async def cancel(request: CancelCall) -> None:
