@@ -15,51 +15,62 @@ from skillsyncd.version import __version__
 
 Run = Callable[[argparse.Namespace], int | None]
 
+_HEADINGS = {
+    "setup": "clients and the daemon",
+    "skills": "skills",
+    "calls": "calls",
+    "audit": "the audit log",
+    "library": "others' skills, and versions",
+    "mounting": "other servers",
+    "remote": "other machines",
+}
+"""By the folder of the commands' modules."""
+
 COMMANDS = {
-    "mcp": ("lifecycle", "serve MCP over stdio: the command that clients are given"),
-    "start": ("lifecycle", "start the daemon"),
-    "stop": ("lifecycle", "stop the daemon and its workers"),
-    "status": ("lifecycle", "say whether the daemon runs, and what the sandbox enforces"),
-    "connect": ("connect", "add skillsyncd to an MCP client's configuration"),
-    "disconnect": ("connect", "take skillsyncd out of an MCP client's configuration"),
-    "doctor": ("doctor", "check the whole installation, and say how to fix what is wrong"),
-    "service": ("service", "start the daemon at login"),
-    "worker": ("worker", "run a remote daemon's skills on this machine"),
-    "list": ("skills", "list the skills, their state and their tools"),
-    "call": ("call", "call a tool, as any client would"),
-    "routines": ("routines", "list the routines, see their history, run one now or pause it"),
-    "pending": ("answers", "list the calls that wait for you"),
-    "approve": ("answers", "approve a waiting call"),
-    "deny": ("answers", "deny a waiting call"),
-    "standing": ("answers", "list the answers that you gave in advance, or take one back"),
-    "undo": ("answers", "reverse a write"),
-    "grant": ("skills", "give a skill what it requests"),
-    "revoke": ("skills", "take back all that a skill was granted"),
-    "setup": ("skills", "give a skill its address and secret, and try them"),
-    "mount": ("mount", "bring in another MCP server, a client's servers, or a web API"),
-    "mounts": ("mount", "list the skills that are not Python, and what waits for your review"),
-    "accept": ("mount", "review a mounted server's read-only hints and changed tools"),
-    "login": ("mount", "sign in to a mounted server again"),
-    "unmount": ("mount", "take a mounted server or web API out"),
-    "secret": ("secret", "set, list and delete secrets in the OS keyring"),
-    "serve": ("serve", "have the daemon serve MCP and REST over HTTP"),
-    "token": ("token", "create, list and revoke the tokens of HTTP clients"),
-    "log": ("log", "show, follow, export or purge the audit log"),
-    "replay": ("history", "run a past call again, and show how its result differs"),
-    "stats": ("history", "show calls, errors and latency by tool, skill or client"),
-    "toolkit": ("toolkits", "make named sets of tools, and give them to clients"),
-    "rate": ("toolkits", "rate a tool, for the models that choose among them"),
-    "search": ("install", "search your indexes for skills"),
-    "install": ("install", "review and install a skill from a git repository or a path"),
-    "update": ("install", "show what has changed in installed skills, and take it"),
-    "remove": ("install", "take a skill out of the skills folder"),
-    "sync": ("install", "install exactly what a lock file pins"),
-    "history": ("versions", "list the versions of a skill that are kept"),
-    "rollback": ("versions", "go back to an earlier version of a skill"),
-    "canary": ("versions", "try a skill's new versions on a share of its calls first"),
-    "new": ("new", "make a skill and its test"),
-    "check": ("check", "review a skill without running it"),
-    "completion": ("completion", "print the script that completes commands in your shell"),
+    "connect": ("setup.connect", "add skillsyncd to an MCP client's configuration"),
+    "disconnect": ("setup.connect", "take skillsyncd out of an MCP client's configuration"),
+    "doctor": ("setup.doctor", "check the whole installation, and say how to fix what is wrong"),
+    "status": ("setup.lifecycle", "say whether the daemon runs, and what the sandbox enforces"),
+    "start": ("setup.lifecycle", "start the daemon"),
+    "stop": ("setup.lifecycle", "stop the daemon and its workers"),
+    "service": ("setup.service", "start the daemon at login"),
+    "mcp": ("setup.lifecycle", "serve MCP over stdio: the command that clients are given"),
+    "completion": ("setup.completion", "print the script that completes commands in your shell"),
+    "list": ("skills.grants", "list the skills, their state and their tools"),
+    "new": ("skills.new", "make a skill and its test"),
+    "check": ("skills.check", "review a skill without running it"),
+    "grant": ("skills.grants", "give a skill what it requests"),
+    "revoke": ("skills.grants", "take back all that a skill was granted"),
+    "setup": ("skills.grants", "give a skill its address and secret, and try them"),
+    "secret": ("skills.secret", "set, list and delete secrets in the OS keyring"),
+    "toolkit": ("skills.toolkits", "make named sets of tools, and give them to clients"),
+    "rate": ("skills.toolkits", "rate a tool, for the models that choose among them"),
+    "call": ("calls.call", "call a tool, as any client would"),
+    "routines": ("calls.routines", "list the routines, see their history, run one now or pause it"),
+    "pending": ("calls.answers", "list the calls that wait for you"),
+    "approve": ("calls.answers", "approve a waiting call"),
+    "deny": ("calls.answers", "deny a waiting call"),
+    "standing": ("calls.answers", "list the answers that you gave in advance, or take one back"),
+    "undo": ("calls.answers", "reverse a write"),
+    "log": ("audit.log", "show, follow, export or purge the audit log"),
+    "replay": ("audit.replay", "run a past call again, and show how its result differs"),
+    "stats": ("audit.stats", "show calls, errors and latency by tool, skill or client"),
+    "search": ("library.install", "search your indexes for skills"),
+    "install": ("library.install", "review and install a skill from a git repository or a path"),
+    "update": ("library.install", "show what has changed in installed skills, and take it"),
+    "remove": ("library.install", "take a skill out of the skills folder"),
+    "sync": ("library.install", "install exactly what a lock file pins"),
+    "history": ("library.versions", "list the versions of a skill that are kept"),
+    "rollback": ("library.versions", "go back to an earlier version of a skill"),
+    "canary": ("library.versions", "try a skill's new versions on a share of its calls first"),
+    "mount": ("mounting.mount", "bring in another MCP server, a client's servers, or a web API"),
+    "mounts": ("mounting.mount", "list the skills that are not Python, and what waits for your review"),
+    "accept": ("mounting.mount", "review a mounted server's read-only hints and changed tools"),
+    "login": ("mounting.mount", "sign in to a mounted server again"),
+    "unmount": ("mounting.mount", "take a mounted server or web API out"),
+    "serve": ("remote.serve", "have the daemon serve MCP and REST over HTTP"),
+    "token": ("remote.token", "create, list and revoke the tokens of HTTP clients"),
+    "worker": ("remote.worker", "run a remote daemon's skills on this machine"),
 }
 
 
@@ -71,7 +82,7 @@ def add_command(parser: argparse.ArgumentParser, name: str) -> Run:
 
 def run_command(arguments: list[str]) -> int:
     if "_ARGCOMPLETE" in os.environ:
-        return int(import_module("skillsyncd.cli.completion").complete() or 0)
+        return int(import_module("skillsyncd.cli.setup.completion").complete() or 0)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -80,6 +91,7 @@ def run_command(arguments: list[str]) -> int:
         name = arguments[0]
         if name not in COMMANDS:
             _overview().parse_args(arguments)
+            _overview().error("the command comes first")
         if any(each.encode(errors="replace").decode() != each for each in arguments):
             _overview().error("the arguments must be UTF-8")
         parser = argparse.ArgumentParser(f"skillsyncd {name}", description=f"{COMMANDS[name][1]}.")
@@ -99,11 +111,19 @@ def run_command(arguments: list[str]) -> int:
 
 
 def _overview() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("skillsyncd", description="With no command, opens the TUI.")
+    lines = [(module, f"{name:12}{summary}") for name, (module, summary) in COMMANDS.items()]
+    groups = [
+        "\n  ".join([f"{heading}:", *(line for module, line in lines if module.startswith(f"{folder}."))])
+        for folder, heading in _HEADINGS.items()
+    ]
+    parser = argparse.ArgumentParser(
+        "skillsyncd",
+        description="With no command, opens the TUI.",
+        epilog="\n\n".join(groups),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--version", action="version", version=f"skillsyncd {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, (_, summary) in COMMANDS.items():
-        commands.add_parser(name, help=summary)
+    parser.add_argument("command", metavar="COMMAND", choices=COMMANDS, help="one of those below; each takes --help")
     return parser
 
 

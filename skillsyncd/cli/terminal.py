@@ -5,10 +5,12 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, TextIO
 
 from skillsyncd.records.display import as_json, one_line, visible
 from skillsyncd.records.failures import Refused
+
+_COLOURS = {"+": 32, "-": 31, "@": 36}
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -64,3 +66,10 @@ def ask_secret(prompt: str) -> str:
     from getpass import getpass
 
     return getpass(f"{prompt} ")
+
+
+def coloured(diff: str, stream: TextIO) -> str:
+    lines = visible(diff).split("\n")
+    if stream.isatty() and not os.environ.get("NO_COLOR"):
+        lines = [f"\x1b[{_COLOURS[line[0]]}m{line}\x1b[0m" if line[:1] in _COLOURS else line for line in lines]
+    return "\n".join(lines)

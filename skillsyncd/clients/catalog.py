@@ -91,7 +91,7 @@ CLIENTS = (
         "Gemini CLI",
         lambda computer: [computer.folder("GEMINI_CLI_HOME") / ".gemini" / "settings.json"],
         program="gemini",
-        next_step="Start a new session in a folder that it trusts",
+        next_step="Start a new session. It runs servers only in folders that it trusts",
     ),
     Client(
         "zed",

@@ -1,1 +1,1 @@
-"""Drafting a mount from what the user has: a command, an address, a document, a client's settings."""
+"""Mounting. `mount` has the commands; the rest drafts a mount from a command, an address or a client's settings."""

@@ -5,8 +5,7 @@ import sys
 import time
 
 from skillsyncd.cli.commands import Run
-from skillsyncd.cli.diffs import coloured
-from skillsyncd.cli.terminal import add_json, confirm, need_terminal, print_json, print_table
+from skillsyncd.cli.terminal import add_json, coloured, confirm, need_terminal, print_json, print_table
 from skillsyncd.control.client import Control
 from skillsyncd.control.library import EndCanary, GetHistory, ProposeRollback, Rollback, SetCanary, VersionInfo
 from skillsyncd.records.display import one_line, visible

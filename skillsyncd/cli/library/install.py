@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from skillsyncd.cli.changes import Changes, add_change_options, changing
 from skillsyncd.cli.commands import Run
+from skillsyncd.cli.library.changes import Changes, add_change_options, changing
 from skillsyncd.cli.terminal import add_json, print_json, print_table
 from skillsyncd.control.library import Pin
 from skillsyncd.library.collection import read_as, skills_in

@@ -3,8 +3,8 @@
 import argparse
 
 from skillsyncd.cli.arguments import checked_by
+from skillsyncd.cli.remote.token import add_limits, limits_given
 from skillsyncd.cli.terminal import print_json
-from skillsyncd.cli.token import add_limits, limits_given
 from skillsyncd.control.client import Control
 from skillsyncd.control.http import AllowSignIn, ForbidSignIn
 from skillsyncd.records.http import public_origin

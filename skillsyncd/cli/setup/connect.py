@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import msgspec
 
-from skillsyncd.cli import chatgpt
 from skillsyncd.cli.commands import Run
+from skillsyncd.cli.setup import chatgpt
 from skillsyncd.cli.terminal import add_json, print_json
 from skillsyncd.clients.catalog import CLIENTS, Client, client_named
 from skillsyncd.clients.config_file import Change

@@ -6,7 +6,7 @@ import sys
 from skillsyncd.cli.commands import Run
 from skillsyncd.cli.terminal import add_json, ask_secret, print_json, print_table
 from skillsyncd.control.client import Control
-from skillsyncd.control.skills import DeleteSecret, ListSecrets, SetSecret
+from skillsyncd.control.skills import CheckKeyring, DeleteSecret, ListSecrets, SetSecret
 from skillsyncd.records.display import one_line
 from skillsyncd.records.failures import Refused
 
@@ -24,6 +24,8 @@ def secret(parser: argparse.ArgumentParser) -> Run:
             setting.error("other programs can read a command line: give the value at the prompt, or on stdin")
         with Control.open() as control:
             if options.action == "set":
+                if sys.stdin.isatty():
+                    control.ask(CheckKeyring())  # before the user goes to find the value
                 control.ask(SetSecret(options.name, _value(options.name)))
                 print(f"{options.name} is in the keyring.")
             elif options.action == "delete":

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from skillsyncd.cli.diffs import coloured
-from skillsyncd.cli.terminal import add_json, confirm, need_terminal, print_json
+from skillsyncd.cli.terminal import add_json, coloured, confirm, need_terminal, print_json
 from skillsyncd.control.client import Control
 from skillsyncd.control.library import GetLibraryFacts, Install, Pin, Proposal, ProposeInstall, ProposeRemove, Remove
 from skillsyncd.library.fetching import Fetcher
@@ -86,7 +85,8 @@ class Changes:
     def _report(self, name: str, result: str, sentence: str) -> None:
         self._results.append({"skill": name, "result": result, "message": sentence})
         if result == "failed":
-            _say(f"skillsyncd: {one_line(name)}: {visible(sentence)}")
+            about = "" if f" {name}:" in sentence else f"{one_line(name)}: "
+            _say(f"skillsyncd: {about}{visible(sentence)}")
         elif not self._options.json:
             print(visible(sentence), flush=True)
 

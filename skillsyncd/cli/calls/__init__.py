@@ -1,0 +1,1 @@
+"""Making calls, and answering for them."""

@@ -1,0 +1,1 @@
+"""Serving other machines."""

@@ -1,0 +1,1 @@
+"""Connecting clients, and running the daemon."""

@@ -1,0 +1,1 @@
+"""Making skills, and saying what they may do and who gets their tools."""
