@@ -1,7 +1,6 @@
 """Builds the parts, runs them, and takes them down. No other module knows them all."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -73,6 +72,7 @@ from skillsyncd.store.tokens import Tokens
 from skillsyncd.store.upkeep import clear_leftovers, keep_within_limits
 from skillsyncd.system import native, session_bus
 from skillsyncd.system.channel import keep_freed_memory
+from skillsyncd.system.collector import keep_memory_flat
 from skillsyncd.system.launch import STOPPED
 from skillsyncd.system.loop import Tasks, fastest_loop
 from skillsyncd.version import __version__
@@ -85,7 +85,7 @@ def run(listener: int) -> NoReturn:
     locations = Locations.find()
     locations.state.mkdir(0o700, parents=True, exist_ok=True)
     log_to(locations.log)
-    gc.set_threshold(20_000, 20, 20)  # calls leave no cycles, so frequent collections would find nothing
+    keep_memory_flat()
     keep_freed_memory()
     status = 0
     try:
@@ -108,6 +108,9 @@ async def _serve(locations: Locations, listener: int) -> None:
         await daemon.open()
         logger.info("skillsyncd %s is running as process %d", __version__, os.getpid())
         await daemon.see_clients_out(await daemon.farewell)
+    for task in asyncio.all_tasks() - {asyncio.current_task()}:
+        task.cancel()  # one that waits for a program, such as a keyring that hangs, ends it in its next step
+    await asyncio.sleep(0.001)
     logger.info("stopped")
 
 

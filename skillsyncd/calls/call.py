@@ -159,7 +159,7 @@ class Call:
 
     def shed(self) -> None:
         """It is over and on record, and kept only for its result: let go of its request and its connection."""
-        self.arguments, self.encoded, self.door = {}, b"{}", _SILENT
+        self.arguments, self.encoded, self.question, self.door = {}, b"{}", None, _SILENT
 
     def printed(self, text: str) -> None:
         if len(self.output) < _OUTPUT_LIMIT:

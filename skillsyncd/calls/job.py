@@ -50,6 +50,8 @@ class Job:
     ended: float = 0
     waiters: list[Call] = field(default_factory=list)
     task: asyncio.Task[None] | None = None
+    expiry: asyncio.TimerHandle | None = None
+    """Ends its wait for collection."""
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     outer: "Job | None" = None
     inner: list["Job"] = field(default_factory=list)

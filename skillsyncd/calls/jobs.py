@@ -189,9 +189,11 @@ class Jobs:
             job.call.shed()
             brief = job.call.alone or (job.outcome and job.outcome.code)  # a failure can be recalled from the log
             left = max(job.ended + (COLLECT_SECONDS if brief else HANDLE_SECONDS) - time.time(), 0)
-            asyncio.get_running_loop().call_later(left, self._remove, job)
+            job.expiry = job.expiry or asyncio.get_running_loop().call_later(left, self._remove, job)
 
     def _remove(self, job: Job) -> None:
+        if job.expiry:
+            job.expiry.cancel()
         if self.by_id.pop(job.call.id, None):
             self._keeping.forget(job)
         if self._by_fingerprint.get(job.fingerprint) is job:

@@ -11,7 +11,7 @@ from itertools import islice
 import pytest
 
 from tests.faults.scene import LEDGER, SUMS, VAULT
-from tests.support.installation import PROGRAM
+from tests.support.installation import PROGRAM, is_alive
 from tests.support.waiting import until
 
 SLOW = """
@@ -189,6 +189,18 @@ def test_no_skill_gets_the_key_of_a_pool(ledger):
     ledger.configure('[skills.vault]\nsecrets = ["SKILLSYNCD_POOL_A"]')
     ledger.skill("vault", VAULT.replace("VAULT_KEY", "SKILLSYNCD_POOL_A"))
     assert "belongs to a pool" in ledger.client().call("careless", fail=False).text
+
+
+def test_stopping_ends_a_keyring_that_hangs(installation, tmp_path):
+    (tmp_path / "stuck.py").write_text(f"import time; open({str(tmp_path / 'asked')!r}, 'w'); time.sleep(60)")
+    installation.env.update(PYTHONPATH=str(tmp_path), PYTHON_KEYRING_BACKEND="stuck.Backend")
+    installation.configure('[skills.vault]\nsecrets = ["VAULT_KEY"]')
+    installation.skill("vault", VAULT)
+    installation.client().start("careless", fail=False)
+    until((tmp_path / "asked").exists)
+    processes = installation.processes()
+    installation.cli("stop")
+    until(lambda: not any(map(is_alive, processes)), 10)
 
 
 def test_two_copies_of_the_server_write_through_one_daemon(ledger):

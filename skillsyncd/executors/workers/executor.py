@@ -115,5 +115,7 @@ class WorkerExecutor:
 
     def _ended(self, worker: Worker) -> None:
         self._living.remove(worker)
+        if self._current is worker:
+            self._current = None
         if worker.crashed:
             self._back_off.crashed(worked_first=worker.has_answered)

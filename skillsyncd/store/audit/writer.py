@@ -112,6 +112,7 @@ class AuditLog:
                     await self._reopen()
                 await self._transact([*_inserts(rows), *statements])
             except (sqlite3.Error, OSError, ValueError, NewerFormat) as error:
+                error.__traceback__ = None  # it is in a cycle, which would keep every retry's copy of the rows
                 self._rows[:0], self._statements[:0] = rows, statements
                 await self._recover(error)
                 return False
