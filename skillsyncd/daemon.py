@@ -210,7 +210,7 @@ class _Daemon:
             stop=self.stop,
         )
         serve_skills(control, registry, config, locations)
-        serve_mounts(control, registry, self.loader, config, locations)
+        serve_mounts(control, self.shelf)
         serve_secrets(control, self.secrets, registry)
         serve_setup(control, registry, config, self.secrets, self.workers)
         serve_calls(control, pipeline, jobs, self.undoing)

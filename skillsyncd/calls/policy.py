@@ -53,11 +53,13 @@ def _why_not(registry: Registry, name: str, caller: Caller | None) -> Failure:
             return Failure("unavailable", f"{name} is switched off in config.toml: only the user can switch it on.")
     if reason := next(filter(None, (_withheld(each, name) for each in registry.snapshot.skills.values())), None):
         return Failure("unavailable", reason)
+    at_terminal = caller is None or (caller.whole_results and not caller.remote)
+    search = "`skillsyncd list`" if at_terminal else "find_tools"
     if name in registry.removed_tools:
-        return Failure("unavailable", f"The tool {name} was removed: use find_tools to see what there is now.")
+        return Failure("unavailable", f"The tool {name} was removed: use {search} to see what there is now.")
     known = [each.name for each in registry.snapshot.tools.values() if caller is None or may_use(each, caller)]
     close = difflib.get_close_matches(name[:80], known, 1)
-    advice = f"did you mean {close[0]}? Otherwise use find_tools." if close else "use find_tools to see what there is."
+    advice = f"did you mean {close[0]}? Otherwise use {search}." if close else f"use {search} to see what there is."
     return Failure("unavailable", f"There is no tool called {msgspec.json.encode(name[:80]).decode()}: {advice}")
 
 
@@ -68,8 +70,9 @@ def _withheld(skill: Skill, name: str) -> str | None:
     if skill.problem and name.isidentifier():
         with suppress(LoadError):
             if any(f"def {name}(".encode() in each for each in read_source(skill.path).files.values()):
-                step = f" The user can run `skillsyncd grant {skill.name}`." if skill.state == "needs_grant" else ""
-                return f"{name} is in the skill {skill.name}, which did not load: {skill.problem.message}{step}"
+                reason, grant = skill.problem.message, f"`skillsyncd grant {skill.name}`"
+                step = f" The user can run {grant}." if skill.state == "needs_grant" and grant not in reason else ""
+                return f"{name} is in the skill {skill.name}, which did not load: {reason}{step}"
     return None
 
 

@@ -56,6 +56,6 @@ class RefreshSource(Request[None], frozen=True):
 
 
 class Unmount(Request[list[str]], frozen=True):
-    """Deletes the mount and its grant, and answers with the secrets that it used. Those and its data stay."""
+    """Removes the mount and its grant, and answers with the secrets that it used. Those and its data stay."""
 
     skill: str

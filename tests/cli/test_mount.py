@@ -8,7 +8,7 @@ from skillsyncd.cli.mounting.moving import is_key
 from skillsyncd.cli.mounting.remote import draft_url
 from skillsyncd.executors.mounted.packages import package_of
 from skillsyncd.records.failures import Failure
-from tests.support.parts.mcp_servers import SCRIPTED_SERVER, tool
+from tests.support.parts.mcp_servers import SCRIPTED_SERVER, Scripted, tool
 from tests.support.waiting import until
 
 KEY = "sk-4f9a8b7c6d5e4f3a2b1c"
@@ -115,3 +115,14 @@ def test_a_package_whose_installation_would_run_its_code_is_refused(command):
 )
 def test_bad_usage(shared_installation, arguments):
     assert shared_installation.cli("mount", *arguments.split()).returncode == 2
+
+
+def test_unmounting_loses_no_file_and_leaves_no_answer_for_the_next_of_that_name(installation):
+    Scripted(installation, "u", tool("work"))
+    with (installation.home / "config.toml").open("a") as config:
+        config.write('[tools.u_work]\nconfirm = "never"\n')
+    until(lambda: "never" in (installation.home / "config.last-good").read_text())
+    (installation.skills / "u" / ".notes").write_text("mine")
+    assert installation.cli("unmount", "u").returncode == 0
+    assert "never" not in (installation.home / "config.toml").read_text()
+    assert [each.read_text() for each in installation.home.glob("removed/*/u/.notes")] == ["mine"]

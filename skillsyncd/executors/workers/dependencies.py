@@ -10,6 +10,7 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from subprocess import CompletedProcess
 
@@ -43,6 +44,8 @@ class Dependencies:
                 self._installing[folder].add_done_callback(lambda _: self._installing.pop(folder))
             if complaint := await asyncio.shield(self._installing[folder]):
                 raise Failure("unavailable", f"The skill's dependencies could not be installed: {complaint}")
+        with suppress(OSError):
+            os.utime(folder)  # one that goes unused is cleared away
         return folder
 
     async def close(self) -> None:

@@ -120,6 +120,7 @@ class Launched:
         self.last_words = ""
         """The end of what it wrote to its descriptors, such as a crash report."""
         self._name = deployment.name
+        self._requested_secrets = deployment.manifest.access.secrets
         self._granted_secrets = deployment.access.secrets
         self._secrets = secrets
         self._trial = trial
@@ -170,7 +171,8 @@ class Launched:
             if name.upper().startswith(SECRET_PREFIX):
                 raise Failure("permission_denied", f"The secret {name} belongs to a pool, and no skill may have it.")
             if name not in self._granted_secrets:
-                advice = f"add it to `secrets` in the skill's header, then run `skillsyncd grant {self._name}`"
+                request = "" if name in self._requested_secrets else "add it to `secrets` in the skill's header, then "
+                advice = f"{request}run `skillsyncd grant {self._name}`"
                 raise Failure("permission_denied", f"The secret {name} is not granted to {self._name}: {advice}.")
             reply = SecretReply(self._trial.get(name) or await self._secrets.get(name))
         except Failure as failure:

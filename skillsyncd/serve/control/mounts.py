@@ -13,21 +13,18 @@ from skillsyncd.control.mounts import (
     SourceInfo,
     Unmount,
 )
+from skillsyncd.library.installing import remove
+from skillsyncd.library.shelf import Shelf
 from skillsyncd.records.failures import Refused
 from skillsyncd.serve.control.server import ControlServer
 from skillsyncd.serve.control.skills import known_skill
-from skillsyncd.skills.loader import Loader
-from skillsyncd.skills.registry import Registry
 from skillsyncd.skills.served import Skill
 from skillsyncd.skills.sources import skill_names
 from skillsyncd.store import grants
-from skillsyncd.store.config import Config
-from skillsyncd.store.locations import Locations
 
 if TYPE_CHECKING:
     from skillsyncd.executors.mounted.offers import Offers
 
-_WRITTEN_BY_MOUNT = {"skill.toml", "openapi.json"}
 _LOAD_PATIENCE = 1000
 
 
@@ -47,9 +44,9 @@ def _target(skill: Skill) -> str:
     return str(table.get("url") or (command if isinstance(command, str) else shlex.join(command)))
 
 
-def serve_mounts(
-    control: ControlServer, registry: Registry, loader: Loader, config: Config, locations: Locations
-) -> None:
+def serve_mounts(control: ControlServer, shelf: Shelf) -> None:
+    registry, locations = shelf.registry, shelf.locations
+
     def offers_of(name: str) -> "Offers":
         from skillsyncd.executors.mounted.offers import Offers
 
@@ -92,11 +89,11 @@ def serve_mounts(
     @control.handle
     async def refresh(request: RefreshSource) -> None:
         if request.skill in skill_names(locations.skills):
-            if request.grant is not None and request.skill in config.settings.skills:
-                grants.revoke(config, request.skill)
+            if request.grant is not None:
+                shelf.disown(request.skill)
             if request.grant:
-                grants.grant(config, request.skill, request.grant)
-            loader.refresh([request.skill], again=True)
+                grants.grant(shelf.config, request.skill, request.grant)
+            shelf.loader.refresh([request.skill], again=True)
         while (skill := await known_skill(registry, request.skill)).loading:
             await registry.settled(skill.name, _LOAD_PATIENCE)
         if skill.problem:
@@ -104,18 +101,9 @@ def serve_mounts(
 
     @control.handle
     async def unmount(request: Unmount) -> list[str]:
-        from skillsyncd.executors.mounted.offers import Offers
-
         skill = registry.snapshot.skills.get(request.skill) or await known_skill(registry, request.skill)
         if _kind(skill) not in ("mcp", "openapi"):
             raise Refused(f"{skill.name} is not a mount: see `skillsyncd mounts`.")
-        files = {each.name for each in skill.path.glob("[!.]*") if not each.is_symlink()}
-        if skill.path.is_symlink() or files - _WRITTEN_BY_MOUNT:
-            raise Refused(f"{skill.path} holds files that `mount` did not write: delete it yourself.")
-        shutil.rmtree(skill.path)
-        loader.refresh([skill.name])
-        if skill.name in config.settings.skills or config.settings.standing:
-            grants.revoke(config, skill.name)
-        Offers.path(locations, skill.name).unlink(missing_ok=True)
+        remove(shelf, skill.name)
         shutil.rmtree(locations.versions / skill.name, ignore_errors=True)  # they record which hints were accepted
         return list(skill.manifest.access.secrets) if skill.manifest else []
