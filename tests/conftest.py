@@ -1,9 +1,13 @@
 import shutil
+import signal
 
 import pytest
 
 from tests.support.installation import installed
 from tests.support.session_bus import secret_service, session_bus
+
+# A shell's background job ignores Ctrl-C, and so would the commands to which tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

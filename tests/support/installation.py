@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -14,7 +14,13 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 import builtin_skills
+from skillsyncd.control.client import Control
+from skillsyncd.control.daemon import Stop
+from skillsyncd.control.skills import ListSkills
+from skillsyncd.records.display import as_json
 from skillsyncd.skills.sources import read_source
+from skillsyncd.system import native
+from skillsyncd.system.launch import WELCOME, DaemonUnreachable
 from tests.support.client import HANDSHAKE, Client
 from tests.support.waiting import until
 
@@ -59,8 +65,19 @@ class Installation:
     def close(self):
         for client in self._clients:
             client.close()
-        if self.pid:
-            self.cli("stop")
+        if pid := self.pid:
+            with suppress(OSError, DaemonUnreachable):  # it is stopping already
+                self.ask(Stop())
+            until(lambda: not is_alive(pid), 150)
+
+    def ask(self, request):
+        """A control request to the running daemon, at a fiftieth of a command's cost."""
+        with Control(connection := native.connect(str(self.home / "run"))) as control:
+            connection.settimeout(150)
+            connection.sendall(b"control 0 \n")
+            if connection.recv(1) != WELCOME:
+                raise DaemonUnreachable
+            return control.ask(request)
 
     @property
     def pid(self):
@@ -118,7 +135,9 @@ class Installation:
         return path
 
     def listed(self, name):
-        return next((each for each in self.json("list") if each["name"] == name), {})
+        """Its entry in `skillsyncd list --json`."""
+        skills = json.loads(as_json(self.ask(ListSkills()))) if self.pid else self.json("list")
+        return next((each for each in skills if each["name"] == name), {})
 
     @staticmethod
     def _save(path, text):

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from functools import cache
 
 import pytest
 
@@ -12,6 +13,7 @@ _NEEDS = {
     "linux": re.compile(r"/proc/|xattr|LANDLOCK|inotify"),
     "posix": re.compile(r"\.terminal\(|signal\.SIG|AF_UNIX|mkfifo|chmod|st_mode|symlink|get[e]?uid|/bin/|\.sh\b"),
 }
+_source_of = cache(inspect.getsource)
 
 
 def pytest_configure(config):
@@ -20,7 +22,7 @@ def pytest_configure(config):
 
 
 def pytest_itemcollected(item):
-    source = inspect.getsource(item.function) if hasattr(item, "function") else ""
+    source = _source_of(item.function) if hasattr(item, "function") else ""
     for mark, files in (("linux", _LINUX_FILES), ("posix", _POSIX_FILES)):
         if item.path.as_posix().endswith(files) or _NEEDS[mark].search(source):
             item.add_marker(getattr(pytest.mark, mark))
