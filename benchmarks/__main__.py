@@ -7,7 +7,7 @@ import platform
 from benchmarks.megabytes import megabytes
 from benchmarks.side_by_side import calls, first_calls, idle, memory, reloads
 from benchmarks.wide import commands, features, large
-from skillsyncd.system.channel import keep_freed_memory
+from skillsyncd.system.memory import keep_freed_memory
 
 PARTS = {
     each.__name__: each for each in (calls, megabytes, reloads, first_calls, memory, idle, features, commands, large)

@@ -71,10 +71,9 @@ from skillsyncd.store.secrets import Secrets
 from skillsyncd.store.tokens import Tokens
 from skillsyncd.store.upkeep import clear_leftovers, keep_within_limits
 from skillsyncd.system import native, session_bus
-from skillsyncd.system.channel import keep_freed_memory
-from skillsyncd.system.collector import keep_memory_flat
 from skillsyncd.system.launch import STOPPED
 from skillsyncd.system.loop import Tasks, fastest_loop
+from skillsyncd.system.memory import keep_freed_memory, keep_memory_flat
 from skillsyncd.version import __version__
 
 _BUILTINS = Path(builtin_skills.__file__).parent

@@ -9,6 +9,7 @@ from skillsyncd.authoring.host import host
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 MARK = "__skillsyncd__"
+_TOOL_OPTIONS = ("read_only", "idempotent", "always_ask", "timeout", "cache", "cost", "aliases")
 
 
 @dataclass
@@ -68,6 +69,8 @@ def tool(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
     `timeout` and `cache` (how long a read-only result may be reused) are in seconds. `cost` is a note for
     the model's planning. `aliases` maps other names that a model may send to parameters.
     """
+    if unknown := options.keys() - _TOOL_OPTIONS:
+        raise TypeError(f"@tool has no option `{min(unknown)}`: it takes {', '.join(_TOOL_OPTIONS)}")
     decorate: Callable[[F], F] = marking(ToolMark(**options))
     return decorate if function is None else decorate(function)
 

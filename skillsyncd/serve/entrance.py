@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import re
 import socket
 from collections.abc import Callable
@@ -67,7 +68,8 @@ class Entrance:
         with suppress(OSError, ValueError):
             hello, descriptors = native.receive(connection, 8192)
             door, version, detail = hello.decode().removesuffix("\n").split(" ", 2)
-            if _release(version) > _release(__version__):
+            # A daemon whose own files were uninstalled can load no more skills.
+            if _release(version) > _release(__version__) or not os.path.exists(__file__):
                 logger.info("making way for version %s", version)
                 self._make_way()
                 connection.send(OUTDATED)

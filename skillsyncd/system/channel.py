@@ -212,9 +212,3 @@ class LineChannel:
 def _private_buffer() -> mmap.mmap:
     """Address space only: a page costs memory once it is used."""
     return mmap.mmap(-1, MESSAGE_LIMIT, access=mmap.ACCESS_COPY)
-
-
-def keep_freed_memory() -> None:
-    """glibc gives large blocks back to the kernel, so that every megabyte message would fault its pages in afresh.
-    Once it has freed a larger block than those, it keeps up to twice that size for reuse."""
-    bytes(8 * 1024 * 1024)

@@ -11,6 +11,7 @@ import sys
 import psutil
 import pytest
 
+import skillsyncd
 from skillsyncd.system import native
 from tests.support.client import ERAS, HANDSHAKE, STATELESS, Client
 from tests.support.installation import PROGRAM, installed, is_alive
@@ -150,6 +151,15 @@ def test_the_daemon_leaves_when_its_installation_is_deleted(echoing):
     pid = echoing.pid
     shutil.rmtree(echoing.home / "run")
     until(lambda: not is_alive(pid))
+
+
+def test_a_daemon_whose_program_was_uninstalled_makes_way_for_the_copy_that_remains(installation, tmp_path):
+    shutil.copytree(os.path.dirname(skillsyncd.__file__), tmp_path / "copy" / "skillsyncd")
+    subprocess.run([PROGRAM, "start"], env={**installation.env, "PYTHONPATH": str(tmp_path / "copy")}, check=True)
+    old = installation.json("status")["pid"]
+    shutil.rmtree(tmp_path / "copy")
+    assert installation.client().call("calculate", expression="1 + 1").text == "2"
+    until(lambda: not is_alive(old))
 
 
 def test_a_very_long_path_works(tmp_path, described):

@@ -38,10 +38,10 @@ from skillsyncd.executors.runtime.traced import enter_trace
 from skillsyncd.executors.runtime.worker_host import CallOutput, RunningCall, WorkerHost
 from skillsyncd.records.description import Description, LoadError
 from skillsyncd.records.outcome import Invocation, Outcome, Plan
-from skillsyncd.system.channel import keep_freed_memory
 from skillsyncd.system.crowding import VALUE_LIMIT, Crowded
 from skillsyncd.system.frames import FRAME_LIMIT, FrameChannel, framed
 from skillsyncd.system.loop import fastest_loop
+from skillsyncd.system.memory import keep_freed_memory
 
 _decode = unpacker(ToWorker)
 

@@ -19,7 +19,7 @@ _in_force: list[Confinement] = []
 _last_database: deque[str] = deque(maxlen=1)
 
 _REFUSED = errno.EPERM if sys.platform == "darwin" else errno.EACCES  # as Seatbelt and Landlock say it
-_ASK = "ask the user to add it to the skill's {} list in config.toml"
+_ASK = "ask the user to allow it with `skillsyncd grant SKILL --{}`"
 
 
 class Refused(PermissionError):
@@ -33,9 +33,9 @@ class LookupRefused(Refused, socket.gaierror):
 
 def about_host(host: str, granted: tuple[str, ...]) -> str:
     if "*" in granted:
-        return f"{host} is a local or private address, which a grant must name: {_ASK.format('network')}."
+        return f"{host} is a local or private address, which a grant must name: {_ASK.format('network HOST')}."
     only = f" (it may reach {', '.join(granted)})" if granted else ""
-    return f"The skill may not connect to {host}{only}: {_ASK.format('network')}."
+    return f"The skill may not connect to {host}{only}: {_ASK.format('network HOST')}."
 
 
 def start_explaining(confinement: Confinement) -> None:
@@ -130,13 +130,13 @@ def _about_path(name: str, confinement: Confinement) -> str | None:
                 f"The skill may not use {shown}: its folder also holds protected files, so nothing can be made "
                 "directly in it. Use a subfolder, or ask the user to grant this path itself."
             )
-        return f"The skill may not use {shown}, which is outside its grant: {_ASK.format('read or write')}."
+        return f"The skill may not use {shown}, which is outside its grant: {_ASK.format('read FOLDER')}, or --write."
     if os.path.exists(path) and not os.access(path, os.R_OK):
         return None
     if beneath(path, confinement.frozen):
         return f"The skill may not change {shown}: it is protected, and no grant allows that."
     return (
-        f"The skill may read but not change {shown}: {_ASK.format('write')}. "
+        f"The skill may read but not change {shown}: {_ASK.format('write FOLDER')}. "
         "A skill whose tools are all read_only gets no write grant."
     )
 
@@ -147,7 +147,7 @@ def _about_database(path: str, confinement: Confinement) -> str | None:
         return sentence
     if beneath(folder, confinement.write):
         return None
-    return f"SQLite keeps a journal beside {path}, so it needs the folder {folder}: {_ASK.format('write')}."
+    return f"SQLite keeps a journal beside {path}, so it needs the folder {folder}: {_ASK.format('write FOLDER')}."
 
 
 def _about_program(error: subprocess.CalledProcessError) -> str | None:

@@ -22,7 +22,6 @@ from skillsyncd.executors.workers.anchors import anchors_of
 from skillsyncd.executors.workers.processes import Process, Processes
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.masking import masker_for
-from skillsyncd.records.pools import SECRET_PREFIX
 from skillsyncd.store.locations import Locations
 from skillsyncd.store.secrets import Secrets
 from skillsyncd.system import native
@@ -168,8 +167,6 @@ class Launched:
 
     async def _hand_over(self, name: str) -> None:
         try:
-            if name.upper().startswith(SECRET_PREFIX):
-                raise Failure("permission_denied", f"The secret {name} belongs to a pool, and no skill may have it.")
             if name not in self._granted_secrets:
                 request = "" if name in self._requested_secrets else "add it to `secrets` in the skill's header, then "
                 advice = f"{request}run `skillsyncd grant {self._name}`"

@@ -1,4 +1,4 @@
-"""How the daemon, which runs for months, gets its memory back."""
+"""When memory goes back to the system: not after every message, yet soon enough for a daemon that runs for months."""
 
 import ctypes
 import gc
@@ -12,3 +12,9 @@ def keep_memory_flat() -> None:
     # glibc keeps the pages of a freed block while anything above it lives, so each large message's hole would stay.
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         gc.callbacks.append(lambda phase, _: phase == "stop" and trim(0))
+
+
+def keep_freed_memory() -> None:
+    """glibc gives large blocks back to the kernel, so that every megabyte message would fault its pages in afresh.
+    Once it has freed a larger block than those, it keeps up to twice that size for reuse."""
+    bytes(8 * 1024 * 1024)
