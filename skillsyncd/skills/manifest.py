@@ -21,10 +21,9 @@ def python_manifest(source: Source) -> Manifest:
         lines = importlib.util.decode_source(source.files[source.entry]).split("\n")
     except (SyntaxError, UnicodeDecodeError):
         raise LoadError(Problem("it is not UTF-8: save it with that encoding", file)) from None
-    start = next((number for number, line in enumerate(lines, 1) if _OPENING.fullmatch(line)), None)
-    if start is None:
+    start, text = script_header(lines)
+    if not start:
         return Manifest()
-    text = _header(lines[start:])
     if text is None:
         raise LoadError(Problem("the header is not closed: end its comment lines with `# ///`", file, start))
     header = parse_toml(text, file, start + 1)
@@ -45,15 +44,17 @@ def python_manifest(source: Source) -> Manifest:
     return manifest
 
 
-def _header(lines: list[str]) -> str | None:
+def script_header(lines: list[str]) -> tuple[int, str | None]:
+    """The line that opens it, or 0; and its TOML, if it is closed."""
+    start = next((number for number, line in enumerate(lines, 1) if _OPENING.fullmatch(line)), 0)
     content: list[str] = []
-    for line in map(str.strip, lines):
+    for line in map(str.strip, lines[start:] if start else ()):
         if _CLOSING.fullmatch(line):
-            return "\n".join(content)
+            return start, "\n".join(content)
         if line and not line.startswith("#"):
             break
         content.append(line[1:].removeprefix(" "))
-    return None
+    return start, None
 
 
 def unmet_requirement(manifest: Manifest, python: Any) -> str | None:

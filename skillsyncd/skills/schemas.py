@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import unquote
 
+from skillsyncd.executors.openapi.pointers import pointed_at
 from skillsyncd.records.description import Schema
 
 _ONE = (
@@ -55,7 +55,9 @@ def inlined(root: Schema) -> Schema:
         if reference in trail:
             model = reference.rpartition("/")[2]
             raise Unservable(f"{model} is recursive, which clients cannot read: flatten it, or take a dict")
-        return expand({**_pointed_at(root, reference), **kept}, (*trail, reference))
+        if not isinstance(target := pointed_at(root, reference), dict):
+            raise Unservable(f"its schema refers to {reference}, which is not in it")
+        return expand({**target, **kept}, (*trail, reference))
 
     return dict(expand(root, ()))
 
@@ -70,18 +72,6 @@ def _modernised(schema: Schema) -> Schema:
         if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
             schema[exclusive] = schema.pop(bound)
     return schema
-
-
-def _pointed_at(root: Schema, reference: str) -> Schema:
-    start, *steps = unquote(reference).split("/")
-    target: Any = root if start == "#" else None
-    for step in steps:
-        if isinstance(target, list):
-            target = {str(index): each for index, each in enumerate(target)}
-        target = target.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
-    if not isinstance(target, dict):
-        raise Unservable(f"its schema refers to {reference}, which is not in it")
-    return target
 
 
 def portable_input(schema: Schema) -> Schema:

@@ -17,13 +17,13 @@ from skillsyncd.executors.agent_skills.scripts import is_script
 from skillsyncd.records.description import LoadError, Problem
 from skillsyncd.records.manifest import Manifest
 from skillsyncd.records.sources import Guide, Options, SkillFile
+from skillsyncd.skills.manifest import script_header
 from skillsyncd.skills.skill_toml import read_skill_toml
 from skillsyncd.skills.sources import Source
 
 _MAIN = "SKILL.md"
 _FRONTMATTER = re.compile(r"(\s*---[ \t]*\n)(.*?)^---[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE)
 _SENTENCE = re.compile(r"^(description|compatibility|license):[ \t]+(?![\"'|>])(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
-_SCRIPT_HEADER = re.compile(r"^# /// script\s*\n((?:#.*\n)+?)# ///", re.MULTILINE)
 _FRONTMATTER_LIMIT = 65_536
 _DESCRIPTION_LIMIT, _COMPATIBILITY_LIMIT = 1024, 500
 
@@ -134,9 +134,9 @@ def _requirements(source: Source, scripts: tuple[str, ...]) -> Iterator[str]:
     for name in ("requirements.txt", "scripts/requirements.txt"):
         lines += source.files.get(name, b"").decode("utf-8-sig", "replace").splitlines()
     for name in scripts:
-        if header := _SCRIPT_HEADER.search(source.files[name].decode("utf-8-sig", "replace")):
+        if header := script_header(source.files[name].decode("utf-8-sig", "replace").split("\n"))[1]:
             with suppress(ValueError, TypeError):
-                lines += map(str, tomllib.loads(re.sub(r"(?m)^# ?", "", header[1])).get("dependencies", ()))
+                lines += map(str, tomllib.loads(header).get("dependencies", ()))
     for line in lines:
         with suppress(ValueError):
             if not (requirement := Requirement(line.partition("#")[0].strip())).url:
