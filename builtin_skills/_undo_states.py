@@ -14,6 +14,6 @@ def versioned(state: dict[str, Any]) -> dict[str, Any]:
 
 def opened(stored: dict[str, Any]) -> dict[str, Any]:
     state = dict(stored)
-    if state.pop("version", VERSION) > VERSION:
+    if state.pop("version") > VERSION:
         raise ToolError("That call was made by a newer skillsyncd, so nothing was done: upgrade skillsyncd to undo it.")
     return state
