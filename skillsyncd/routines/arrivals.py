@@ -45,20 +45,22 @@ class Arrivals:
         self._settling: dict[str, asyncio.Task[None]] = {}
         self._looking: asyncio.Task[None] | None = None
         self._surveyed = asyncio.Event()
+        self._armed = time.time()
         self.problem = ""
 
     async def watch(self, *, catch_up: bool, ready: Callable[[], None]) -> None:
-        """Until cancelled. Without `catch_up`, the files that are there already count as seen."""
+        """Until cancelled. Without `catch_up`, the files that were there when this was made count as seen."""
         self._watcher.watch(self, [self._folder], self._noticed, deep=False)
         try:
             present = await asyncio.to_thread(self._survey)
             if catch_up and not self.problem:
                 keys = set(map(_digest, present))
                 self._memory.replace_files({key: mark for key, mark in self._memory.files.items() if key in keys})
-                self._consider(present)
             elif not catch_up:
-                old = {_digest(name): mark for name, mark in present.items() if name not in self._settling}
-                self._memory.replace_files(old)
+                now = time.time()
+                old = {name: each for name, each in present.items() if not self._armed < each.st_ctime <= now}
+                self._memory.replace_files({_digest(name): _mark(old[name]) for name in old.keys() - self._settling})
+            self._consider(present)
             self._surveyed.set()
             ready()
             await asyncio.Future()
@@ -81,19 +83,19 @@ class Arrivals:
         await self._surveyed.wait()
         self._consider(await asyncio.to_thread(self._survey))
 
-    def _consider(self, present: dict[str, str]) -> None:
-        for name, mark in present.items():
-            if self._memory.files.get(_digest(name)) != mark:
+    def _consider(self, present: dict[str, os.stat_result]) -> None:
+        for name, status in present.items():
+            if self._memory.files.get(_digest(name)) != _mark(status):
                 self._noticed(name)
 
-    def _survey(self) -> dict[str, str]:
+    def _survey(self) -> dict[str, os.stat_result]:
         try:
             names = sorted(filter(self._matches, os.listdir(self._folder)))
         except OSError as error:
             self.problem = f"{self._folder} cannot be read: {error.strerror}."
             return {}
         self.problem = ""
-        return {name: _mark(status) for name in names if (status := _status(f"{self._folder}/{name}"))}
+        return {name: status for name in names if (status := _status(f"{self._folder}/{name}"))}
 
     def _matches(self, name: str) -> bool:
         name = _folded(name)
