@@ -1,4 +1,4 @@
-"""What the sandbox adds to a worker's start and to a warm call: python benchmarks/sandbox_cost.py
+"""What the sandbox adds to a worker's start and to a warm call: python -m benchmarks.sandbox_cost
 
 The product has no switch that turns the sandbox off, so this forks its own pairs of echo workers, one confined and
 one not, and alternates between them. A call here is only the worker's part of a real one, so the percentage is higher

@@ -1,6 +1,6 @@
 """The TUI, as the real command on a pty: opening and filtering a long log, keys under load, and what it costs calls.
 
-python benchmarks/tui_load.py [--rows 1000000] [--rate 2000] [--seconds 3] [--rounds 5]
+python -m benchmarks.tui_load [--rows 1000000] [--rate 2000] [--seconds 3] [--rounds 5]
 """
 
 import argparse

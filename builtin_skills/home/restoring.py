@@ -58,7 +58,13 @@ async def restore(link: Link, house: House, saved: dict[str, Any]) -> str:
         def behind() -> list[Device]:
             return [d for d in watch.devices.values() if d.state not in _ENDS_AS and not _is_at(d, wanted[d.id])]
 
-        await watch.call("scene", "apply", {"entities": wanted})
+        # A scene would also send a player `turn_on` and `stop` or `play`.
+        dials = {d.id for d in devices if d.kind == "media_player" and d.state == wanted[d.id]["state"]}
+        for id in dials:
+            if (level := wanted[id].get("volume_level")) is not None:
+                await watch.call("media_player", "volume_set", {"entity_id": id, "volume_level": level})
+        if scene := {id: setting for id, setting in wanted.items() if id not in dials}:
+            await watch.call("scene", "apply", {"entities": scene})
         await watch.until(lambda: not behind())
     if behind():
         raise ToolError(f"Not everything went back. {'; '.join(device.line() for device in behind())}.")

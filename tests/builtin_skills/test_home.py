@@ -4,6 +4,7 @@ import json
 import pytest
 
 from builtin_skills.home import skill
+from builtin_skills.home.watching import Watch
 from skillsyncd import ToolError
 from skillsyncd.authoring.host import Host, hosted_by
 from tests.support.parts.home_assistant import home_assistant
@@ -126,6 +127,16 @@ def test_each_kind_reports_what_was_seen_and_can_be_undone(run, house, host, ent
     assert run(skill.control_device(name=entity, **wish)).endswith(f"): {seen}")
     undo(run, host)
     assert house.state(entity)["state"] == before
+
+
+def test_undoing_a_volume_sends_the_player_nothing_else(run, house, host, monkeypatch):
+    run(skill.control_device("turn_on", "media_player.radio", level=20))
+    run(skill.control_device("set", "media_player.radio", level=60))
+    services, call = [], Watch.call
+    monkeypatch.setattr(Watch, "call", lambda *given: services.append(given[2]) or call(*given))
+    assert undo(run, host).endswith("volume 20%")
+    assert services == ["volume_set"]
+    house.call("media_player.turn_off", "media_player.radio")
 
 
 def test_a_device_that_reports_late_is_waited_for(run):
