@@ -10,7 +10,7 @@ from itertools import islice
 
 import pytest
 
-from tests.faults.scene import LEDGER, SUMS, VAULT
+from tests.faults.scene import LEDGER, SUMS, VAULT, clock_of
 from tests.support.installation import PROGRAM, is_alive
 from tests.support.waiting import until
 
@@ -41,14 +41,14 @@ def _(state):
 
 
 @pytest.fixture
-def ledger(steered):
-    steered.configure(
+def ledger(installation):
+    installation.configure(
         'approval_wait = 0\nresult_limit = 9_000_000\n[tools]\nunasked.confirm = "never"\nundoable.confirm = "never"'
     )
     for name, source in {"ledger": LEDGER, "sums": SUMS, "slow": SLOW}.items():
-        steered.skill(name, source)
-    steered.entries = lambda: sorted(each.stem for each in (steered.home / "data" / "ledger").iterdir())
-    return steered
+        installation.skill(name, source)
+    installation.entries = lambda: sorted(each.stem for each in (installation.home / "data" / "ledger").iterdir())
+    return installation
 
 
 def statuses(installation, tool):
@@ -127,12 +127,13 @@ def test_a_burst_of_writes_keeps_to_the_limit_on_held_calls(ledger):
 
 
 def test_a_clock_that_is_set_back_does_not_stop_old_calls_from_being_dropped(ledger):
-    ledger.clock[0] = 400 * 86400
+    clock = clock_of(ledger)
+    clock[0] = 400 * 86400
     ledger.cli("call", "add", "a=1", "b=1")
-    ledger.clock[0] = 0
+    clock[0] = 0
     ledger.cli("call", "bulk", "size=1")
     ledger.cli("stop")
-    ledger.clock[0] = 40 * 86400
+    clock[0] = 40 * 86400
     until(lambda: [each["tool"] for each in ledger.json("log")] == ["add"])
 
 

@@ -15,7 +15,7 @@ from tomlkit.exceptions import TOMLKitError
 
 import builtin_skills
 from skillsyncd.control.client import Control
-from skillsyncd.control.daemon import Stop
+from skillsyncd.control.daemon import GetStatus, Stop
 from skillsyncd.control.skills import ListSkills
 from skillsyncd.records.display import as_json
 from skillsyncd.skills.sources import read_source
@@ -106,7 +106,7 @@ class Installation:
         self._save(self.home / "config.toml", text)
         if self.pid:
             kept = self.home / "config.last-good"
-            until(lambda: (kept.read_text("utf-8") if kept.exists() else "") == text or self.json("status")["problems"])
+            until(lambda: (kept.read_text("utf-8") if kept.exists() else "") == text or self.ask(GetStatus()).problems)
 
     def _with_consent(self, text):
         """Where there is no sandbox, no skill runs until the user has agreed to that."""

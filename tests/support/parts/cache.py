@@ -1,6 +1,5 @@
 """Where real parts are installed, once for all runs."""
 
-import fcntl
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +9,8 @@ CACHE = Path.home() / ".cache" / "skillsyncd-tests"
 @contextmanager
 def cache_entry(name):
     """Yields its path, which may not exist yet, to one test process at a time."""
+    import fcntl  # here, as Windows has none, and collects the tests that it then leaves out
+
     entry = CACHE / name
     entry.parent.mkdir(parents=True, exist_ok=True)
     with open(f"{entry}.lock", "w") as lock:
