@@ -167,6 +167,15 @@ def last_status(daemon):
         return database.execute("SELECT status FROM calls ORDER BY id DESC LIMIT 1").fetchone()[0]
 
 
+def test_a_result_that_waits_for_collection_keeps_none_of_its_arguments(daemon):
+    before = census(daemon).size
+    for _ in range(ROUNDS):
+        daemon.call("asked", padding=daemon.padding())
+        answer(daemon, approve=False)
+        until(lambda: last_status(daemon) == "denied")
+    assert census(daemon).size - before < 2 * LARGE
+
+
 @pytest.mark.parametrize("event", [each for name, each in list(globals().items()) if name.startswith("a_")])
 def test_nothing_is_left_of(daemon, event):
     event(daemon)
