@@ -28,7 +28,13 @@ def run_daemon(*, background: bool) -> int:
         os.environ[HOME_VARIABLE] = os.path.dirname(run)  # it may have been relative
     os.chdir(os.sep)
     native.prepare_daemon()
+    import_daemon()
+    from skillsyncd import daemon
 
+    return daemon.run(listener.detach())
+
+
+def import_daemon() -> None:
     gc.disable()  # imports make no garbage, and collecting during them costs a third of the start
     import pydantic
 
@@ -37,11 +43,10 @@ def run_daemon(*, background: bool) -> int:
     # These two import the SDK's client and its high-level server, which is a quarter of the start.
     for package in ("mcp", "mcp.server"):
         defer_package(package)
-    from skillsyncd import daemon
+    import skillsyncd.daemon  # noqa: F401
 
     gc.freeze()
     gc.enable()
-    return daemon.run(listener.detach())
 
 
 if __name__ == "__main__":

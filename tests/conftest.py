@@ -1,10 +1,13 @@
 import shutil
 import signal
+import sys
+from contextlib import nullcontext
 
 import pytest
 
 from tests.support.installation import installed
 from tests.support.session_bus import secret_service, session_bus
+from tests.support.warm_start import warm_starts
 
 # A shell's background job ignores Ctrl-C, and so would the commands to which tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -18,9 +21,17 @@ def described(tmp_path_factory):
     return first.home / "versions"
 
 
+@pytest.fixture(scope="session")
+def warm_start():
+    """A module that is about starting the daemon overrides this with `{}`."""
+    with warm_starts() if sys.platform == "linux" else nullcontext({}) as variables:
+        yield variables
+
+
 @pytest.fixture
-def installation(tmp_path_factory, described):
+def installation(tmp_path_factory, described, warm_start):
     with installed(tmp_path_factory.mktemp("own"), described) as installation:
+        installation.env |= warm_start
         yield installation
 
 

@@ -33,6 +33,11 @@ async def spin() -> str:
 
 
 @pytest.fixture
+def warm_start():
+    return {}
+
+
+@pytest.fixture
 def echoing(installation):
     installation.skill("echo", SKILL)
     installation.began = (installation.home / "data" / "echo" / "began").exists
