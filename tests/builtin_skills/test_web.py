@@ -62,10 +62,13 @@ def test_the_article_comes_as_markdown_and_the_rest_on_request(read, site):
 
 
 @pytest.mark.parametrize("wrapper", ["aside", "footer", "nav", "form", "div class='sidebar'"])
-def test_an_article_that_the_extractor_misses_is_still_given(read, wrapper):
-    teaser = "<article><p>" + "Subscribe to our letter today and hear from us. " * 6 + "</p></article>"
-    text = read(Reply(f"<html><body>{teaser}<{wrapper}>{PROSE * 3}</{wrapper.split()[0]}></body></html>"))
-    assert "Tide number 8" in text
+def test_an_article_that_the_extractor_misses_is_given_or_said_to_be_left_out(read, wrapper):
+    def page(paragraphs):
+        teaser = "<article><p>" + "Subscribe to our letter today and hear from us. " * 60 + "</p></article>"
+        return Reply(f"<html><body>{teaser}<{wrapper}>{PROSE * paragraphs}</{wrapper.split()[0]}></body></html>")
+
+    assert "No main article" in (text := read(page(14))) and "Tide number 8" in text
+    assert "% was left out" in read(page(3))
 
 
 def test_all_text_keeps_rows_and_indentation(read):
