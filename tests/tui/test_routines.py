@@ -33,5 +33,5 @@ async def test_a_routine_is_granted_run_and_paused_and_its_calls_are_a_tree(here
         await user.press("2")
         await user.sees("routine:bell.chime", "├ calculate", "└ calculate")
         assert user.screen.index(" chime ") < user.screen.index("1 + 1") < user.screen.index("2 + 2")
-        await user.press("4", "t")
-        await user.sees("chime is a routine")
+        await user.press("4")
+        await user.sees("run by itself: every 3600", "None on offer.")
