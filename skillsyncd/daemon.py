@@ -11,19 +11,19 @@ from pathlib import Path
 from typing import NoReturn
 
 import builtin_skills
-from skillsyncd.calls.approval import Approval
-from skillsyncd.calls.core_tools import CoreTools
-from skillsyncd.calls.finding import find_tools
-from skillsyncd.calls.fixed_tools import fixed_tools
-from skillsyncd.calls.jobs import Jobs
-from skillsyncd.calls.keeping import Keeping
+from skillsyncd.calls.approval.holding import Approval
+from skillsyncd.calls.own_tools.executor import CoreTools
+from skillsyncd.calls.own_tools.finding import find_tools
+from skillsyncd.calls.own_tools.fixed import fixed_tools
+from skillsyncd.calls.jobs.table import Jobs
+from skillsyncd.calls.jobs.keeping import Keeping
 from skillsyncd.calls.pipeline import Pipeline
-from skillsyncd.calls.plans import run_plan
-from skillsyncd.calls.questions import Questions
-from skillsyncd.calls.running import Runner
+from skillsyncd.calls.own_tools.plans import run_plan
+from skillsyncd.calls.approval.questions import Questions
+from skillsyncd.calls.jobs.running import Runner
 from skillsyncd.calls.shaping import LongResults
 from skillsyncd.calls.toolkits import on_switch
-from skillsyncd.calls.undoing import Undoing
+from skillsyncd.calls.jobs.undoing import Undoing
 from skillsyncd.executors.queue.pools import Pools
 from skillsyncd.executors.workers.dependencies import Dependencies
 from skillsyncd.executors.workers.executor import PythonWorkers
@@ -54,14 +54,13 @@ from skillsyncd.serve.http.switch import HttpSwitch, Parts
 from skillsyncd.serve.mcp.server import McpServer
 from skillsyncd.serve.monitoring.metrics import Metrics
 from skillsyncd.serve.monitoring.tracing import Tracing
-from skillsyncd.skills.bytecode import compile_once
-from skillsyncd.skills.hot_reload import keep_loaded
-from skillsyncd.skills.loader import Kind, Loader
-from skillsyncd.skills.manifest import python_manifest
-from skillsyncd.skills.other_kinds import OtherKinds
+from skillsyncd.skills.kinds.other_kinds import OtherKinds
+from skillsyncd.skills.kinds.skill_py import python_manifest
+from skillsyncd.skills.loading.bytecode import compile_once
+from skillsyncd.skills.loading.hot_reload import keep_loaded
+from skillsyncd.skills.loading.loader import Kind, Loader
 from skillsyncd.skills.registry import Registry
 from skillsyncd.skills.versions import Versions
-from skillsyncd.skills.watcher import Watcher
 from skillsyncd.store.audit.reader import AuditReader
 from skillsyncd.store.audit.writer import AuditLog
 from skillsyncd.store.config import Config
@@ -74,6 +73,7 @@ from skillsyncd.system import native, session_bus
 from skillsyncd.system.launch import STOPPED
 from skillsyncd.system.loop import Tasks, fastest_loop
 from skillsyncd.system.memory import keep_freed_memory, keep_memory_flat
+from skillsyncd.system.watcher import Watcher
 from skillsyncd.version import __version__
 
 _BUILTINS = Path(builtin_skills.__file__).parent

@@ -13,7 +13,7 @@ from skillsyncd.records.questions import Question
 from skillsyncd.skills.served import Tool
 
 if TYPE_CHECKING:
-    from skillsyncd.calls.composition import Composition
+    from skillsyncd.calls.jobs.composition import Composition
 
 GONE = "the client has gone"
 """The message with which a door cancels a call whose client left without withdrawing it."""

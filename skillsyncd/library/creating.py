@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillsyncd.calls.call import Call
-from skillsyncd.calls.core_tools import CoreTool, parameters
+from skillsyncd.calls.own_tools.executor import CoreTool, parameters
 from skillsyncd.library.diffs import diff_of
 from skillsyncd.library.layout import check_new_name
 from skillsyncd.library.lock import Pins

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from skillsyncd.calls.job import digest_of
+from skillsyncd.calls.jobs.job import digest_of
 from skillsyncd.control.library import Proposal, VersionInfo
 from skillsyncd.library.diffs import diff_of
 from skillsyncd.library.installing import CHANGED

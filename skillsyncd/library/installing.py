@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillsyncd.calls.job import digest_of
+from skillsyncd.calls.jobs.job import digest_of
 from skillsyncd.control.library import Pin, Proposal
 from skillsyncd.library.diffs import diff_of
 from skillsyncd.library.layout import check_new_name

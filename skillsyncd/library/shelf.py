@@ -12,14 +12,14 @@ from pathlib import Path
 
 from msgspec import structs
 
-from skillsyncd.calls.asking import grant_text
+from skillsyncd.calls.approval.wording import grant_text
 from skillsyncd.executors.sandbox.plan import refusal
 from skillsyncd.library.layout import lay_out
 from skillsyncd.records.description import LoadError
 from skillsyncd.records.failures import Refused
 from skillsyncd.records.manifest import GrantRequest
 from skillsyncd.records.settings import Settings
-from skillsyncd.skills.loader import Kind, Loader
+from skillsyncd.skills.loading.loader import Kind, Loader
 from skillsyncd.skills.registry import Registry
 from skillsyncd.skills.served import Skill
 from skillsyncd.skills.sources import Source, find_skill, read_source, skill_name

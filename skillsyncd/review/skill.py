@@ -10,8 +10,8 @@ from skillsyncd.records.sources import Options
 from skillsyncd.review import commands, dependencies, hazards, interface, labels, leaks, permissions
 from skillsyncd.review.findings import Finding, Review
 from skillsyncd.review.module import Module
-from skillsyncd.skills.manifest import python_manifest
-from skillsyncd.skills.other_manifests import MARKERS, OTHER_MANIFESTS
+from skillsyncd.skills.kinds.other_manifests import MARKERS, OTHER_MANIFESTS
+from skillsyncd.skills.kinds.skill_py import python_manifest
 from skillsyncd.skills.sources import Source, read_source, skill_name
 
 MODULE_LIMIT = 1024 * 1024

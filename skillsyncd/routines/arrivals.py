@@ -13,8 +13,8 @@ from pathlib import Path
 
 from skillsyncd.routines.memory import Memory
 from skillsyncd.routines.writers import is_being_written
-from skillsyncd.skills.watcher import Watcher
 from skillsyncd.system.loop import Tasks
+from skillsyncd.system.watcher import Watcher
 
 SETTLE_SECONDS = 0.5 if sys.platform == "linux" else 2.0
 _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".tmp", "~")

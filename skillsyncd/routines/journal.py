@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from skillsyncd.calls.call import Call
-from skillsyncd.calls.job import digest_of
-from skillsyncd.calls.keeping import INTERRUPTED
+from skillsyncd.calls.jobs.job import digest_of
+from skillsyncd.calls.jobs.keeping import INTERRUPTED
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.routines.memory import Memory, Occasion, Write
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from skillsyncd.calls.pipeline import Pipeline
-from skillsyncd.calls.questions import Questions
+from skillsyncd.calls.approval.questions import Questions
 from skillsyncd.records.routines import Emission
 from skillsyncd.records.signal import Signal
 from skillsyncd.skills.registry import Change, Registry
-from skillsyncd.skills.watcher import Watcher
 from skillsyncd.store.audit.writer import AuditLog
 from skillsyncd.store.config import Config
 from skillsyncd.store.locations import Locations
 from skillsyncd.system.loop import Tasks
+from skillsyncd.system.watcher import Watcher
 
 if TYPE_CHECKING:
     from skillsyncd.routines.scheduler import Scheduler

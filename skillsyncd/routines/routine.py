@@ -17,7 +17,7 @@ from skillsyncd.routines.on_demand import Routines
 from skillsyncd.routines.runs import Runs
 from skillsyncd.routines.timetable import schedule_of
 from skillsyncd.skills.served import Tool
-from skillsyncd.skills.stagger import Stagger
+from skillsyncd.system.stagger import Stagger
 
 _SCHEDULES = ("cron", "every")
 

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from skillsyncd.calls.call import Call, Caller
-from skillsyncd.calls.keeping import INTERRUPTED
+from skillsyncd.calls.jobs.keeping import INTERRUPTED
 from skillsyncd.control.routines import RoutineRun
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.routines.echoes import DEPTH_LIMIT, SUSPECT_DEPTH, Echoes, stillness
@@ -21,7 +21,7 @@ from skillsyncd.routines.memory import Memory, Occasion
 from skillsyncd.routines.on_demand import Routines
 from skillsyncd.routines.timetable import GRACE_SECONDS
 from skillsyncd.skills.served import Tool
-from skillsyncd.skills.stagger import Stagger
+from skillsyncd.system.stagger import Stagger
 
 MANUAL = "manual"
 HISTORY_LIMIT = 20

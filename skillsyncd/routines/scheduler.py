@@ -14,7 +14,7 @@ from skillsyncd.routines.echoes import Echoes
 from skillsyncd.routines.memory import Memory, recall
 from skillsyncd.routines.on_demand import Routines
 from skillsyncd.routines.routine import Routine
-from skillsyncd.skills.stagger import Stagger
+from skillsyncd.system.stagger import Stagger
 
 _STARTING_AT_ONCE = 4
 

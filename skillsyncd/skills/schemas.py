@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from skillsyncd.executors.openapi.pointers import pointed_at
+from skillsyncd.records.pointers import pointed_at
 from skillsyncd.records.description import Schema
 
 _ONE = (

@@ -21,7 +21,7 @@ from skillsyncd.library.layout import lay_out
 from skillsyncd.records.description import LoadError
 from skillsyncd.records.outcome import Outcome
 from skillsyncd.records.questions import Answer
-from skillsyncd.skills.other_manifests import MARKERS
+from skillsyncd.skills.kinds.other_manifests import MARKERS
 from skillsyncd.skills.sources import Source, read_source
 from skillsyncd.system.address import HOME_VARIABLE
 from skillsyncd.testing import keyring

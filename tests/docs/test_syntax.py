@@ -13,7 +13,7 @@ from skillsyncd.cli.commands import COMMANDS
 from skillsyncd.library.index import _IndexFile
 from skillsyncd.library.lock import Pins
 from skillsyncd.records.settings import Settings
-from skillsyncd.skills.other_manifests import toml_manifest
+from skillsyncd.skills.kinds.other_manifests import toml_manifest
 from skillsyncd.skills.sources import read_source
 from skillsyncd.store.toml_reading import as_record
 from tests.docs.pages import PAGES, ROOT, blocks, inline

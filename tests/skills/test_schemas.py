@@ -4,8 +4,8 @@ import jsonschema_rs
 import pytest
 
 from skillsyncd.records.description import Description, ToolSpec
+from skillsyncd.skills.loading.vetting import vetted
 from skillsyncd.skills.schemas import portable_input, portable_output
-from skillsyncd.skills.vetting import vetted
 
 TEXT, NUMBER = {"type": "string"}, {"type": "number"}
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from skillsyncd.skills.skill_md import read_skill_md
+from skillsyncd.skills.kinds.skill_md import read_skill_md
 from skillsyncd.skills.sources import Source
 
 

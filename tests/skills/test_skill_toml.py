@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from skillsyncd.records.sources import Options
-from skillsyncd.skills.skill_toml import read_skill_toml
+from skillsyncd.skills.kinds.skill_toml import read_skill_toml
 from skillsyncd.skills.sources import Source
 
 

@@ -22,7 +22,7 @@ from skillsyncd.records.display import one_line
 from skillsyncd.records.failures import Refused
 from skillsyncd.records.manifest import CONTAINER_WISH, GrantRequest, Manifest
 from skillsyncd.records.sources import DATA_VARIABLE, PLACEHOLDER
-from skillsyncd.skills.skill_toml import read_skill_toml
+from skillsyncd.skills.kinds.skill_toml import read_skill_toml
 from skillsyncd.skills.sources import Source
 from skillsyncd.store.locations import Locations
 

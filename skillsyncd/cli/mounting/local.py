@@ -14,7 +14,7 @@ from skillsyncd.executors.sandbox.essentials import readable_essentials
 from skillsyncd.records.access import Access, real_path
 from skillsyncd.records.failures import Failure, Refused
 from skillsyncd.records.sources import DATA_VARIABLE
-from skillsyncd.skills.skill_toml import starts_container
+from skillsyncd.skills.kinds.skill_toml import starts_container
 from skillsyncd.store.locations import Locations
 
 _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh", ".jar")

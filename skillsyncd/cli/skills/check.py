@@ -12,7 +12,7 @@ from skillsyncd.records.description import LoadError
 from skillsyncd.records.display import one_line
 from skillsyncd.records.failures import Refused
 from skillsyncd.review.skill import review
-from skillsyncd.skills.other_manifests import MARKERS
+from skillsyncd.skills.kinds.other_manifests import MARKERS
 from skillsyncd.skills.sources import find_skill, skill_names
 from skillsyncd.store.locations import Locations
 

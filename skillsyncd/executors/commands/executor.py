@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from skillsyncd.executors.agent_skills.scripts import INTERPRETERS
+from skillsyncd.executors.commands.scripts import INTERPRETERS
 from skillsyncd.executors.commands.programs import find_program, installed_code, search_path
 from skillsyncd.executors.interface import Deployment
 from skillsyncd.executors.workers.executor import PythonWorkers, WorkerExecutor

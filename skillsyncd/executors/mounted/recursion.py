@@ -3,7 +3,7 @@
 import copy
 from typing import Any
 
-from skillsyncd.executors.openapi.pointers import members, pointed_at
+from skillsyncd.records.pointers import members, pointed_at
 
 
 def without_recursion(schema: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 
 import msgspec
 
-from skillsyncd.executors.openapi.pointers import pointed_at
+from skillsyncd.records.pointers import pointed_at
 
 Json = dict[str, Any]
 SIZE_LIMIT = 48 * 1024 * 1024

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from operator import itemgetter
 
-from skillsyncd.calls.jobs import Jobs
+from skillsyncd.calls.jobs.table import Jobs
 from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.control.activity import WINDOW_SECONDS, Activity, ActivityChanged, Figures, GetActivity, WorkerUsage
 from skillsyncd.executors.sandbox.usage import measure

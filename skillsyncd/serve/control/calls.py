@@ -1,10 +1,10 @@
 """Making, watching and cancelling calls."""
 
 from skillsyncd.calls.call import Call, Caller, Door
-from skillsyncd.calls.jobs import Jobs
+from skillsyncd.calls.jobs.table import Jobs
 from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.recording import kept_arguments
-from skillsyncd.calls.undoing import Undoing
+from skillsyncd.calls.jobs.undoing import Undoing
 from skillsyncd.control.calls import (
     CallProgress,
     CallReply,

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 
-from skillsyncd.calls.jobs import Jobs
+from skillsyncd.calls.jobs.table import Jobs
 from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.replaying import check_replayable, compare
 from skillsyncd.control.calls import CallTool

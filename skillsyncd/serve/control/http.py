@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from skillsyncd.calls.pipeline import Pipeline
-from skillsyncd.calls.questions import Questions
+from skillsyncd.calls.approval.questions import Questions
 from skillsyncd.control.http import (
     AllowSignIn,
     CreateToken,

@@ -2,7 +2,7 @@
 
 import difflib
 
-from skillsyncd.calls.asking import grant_text
+from skillsyncd.calls.approval.wording import grant_text
 from skillsyncd.calls.policy import find_tool
 from skillsyncd.control.skills import (
     GetTool,

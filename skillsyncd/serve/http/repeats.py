@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from skillsyncd.calls.call import Call
-from skillsyncd.calls.job import digest_of
+from skillsyncd.calls.jobs.job import digest_of
 from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.shaping import with_note
 from skillsyncd.records.outcome import Outcome

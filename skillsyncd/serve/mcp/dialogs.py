@@ -10,7 +10,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS
 from pydantic import ValidationError
 
-from skillsyncd.calls.questions import Questions
+from skillsyncd.calls.approval.questions import Questions
 from skillsyncd.records.display import question_text
 from skillsyncd.records.failures import Refused
 from skillsyncd.records.questions import Answer, Question

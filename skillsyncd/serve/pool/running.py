@@ -14,12 +14,12 @@ from skillsyncd.executors.sandbox.enforcement import enforcement
 from skillsyncd.records.failures import Failure, Refused
 from skillsyncd.serve.pool.hosting import Hosting
 from skillsyncd.serve.pool.taker import Taker
-from skillsyncd.skills.watcher import Watcher
 from skillsyncd.store.config import Config
 from skillsyncd.store.locations import Locations
 from skillsyncd.store.secrets import Secrets
 from skillsyncd.system import session_bus
 from skillsyncd.system.loop import Tasks
+from skillsyncd.system.watcher import Watcher
 
 _TIDY_SECONDS = 3600
 logger = logging.getLogger(__name__)

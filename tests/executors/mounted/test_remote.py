@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.executors.mounted.surroundings import browser

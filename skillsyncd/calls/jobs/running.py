@@ -6,14 +6,14 @@ from contextlib import nullcontext
 
 from msgspec.structs import replace
 
-from skillsyncd.calls.approval import Approval
+from skillsyncd.calls.approval.holding import Approval
 from skillsyncd.calls.call import Call
-from skillsyncd.calls.composition import RUN_PLAN, Composition
-from skillsyncd.calls.job import Job, digest_of
-from skillsyncd.calls.keeping import Keeping
+from skillsyncd.calls.jobs.composition import RUN_PLAN, Composition
+from skillsyncd.calls.jobs.job import Job, digest_of
+from skillsyncd.calls.jobs.keeping import Keeping
 from skillsyncd.calls.policy import find_tool, permit, standing_answer
 from skillsyncd.calls.recording import audit_row
-from skillsyncd.calls.turns import Turns
+from skillsyncd.calls.jobs.turns import Turns
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.manifest import GrantRequest
 from skillsyncd.records.outcome import Invocation, Outcome, Plan

@@ -7,8 +7,8 @@ from skillsyncd.executors.interface import Deployment, Executor
 from skillsyncd.executors.workers.executor import PythonWorkers
 from skillsyncd.records.description import Description
 from skillsyncd.records.signal import Signal
-from skillsyncd.skills.loader import Kind
-from skillsyncd.skills.other_manifests import OTHER_MANIFESTS
+from skillsyncd.skills.kinds.other_manifests import OTHER_MANIFESTS
+from skillsyncd.skills.loading.loader import Kind
 from skillsyncd.store.locations import Locations
 from skillsyncd.store.secrets import Secrets
 

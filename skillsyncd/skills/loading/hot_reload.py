@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from skillsyncd.skills.freshness import CONFIG, FOLDER, Freshness
-from skillsyncd.skills.loader import Loader
+from skillsyncd.skills.loading.loader import Loader
 from skillsyncd.skills.sources import skill_name
-from skillsyncd.skills.watcher import Watcher
 from skillsyncd.store.config import Config
 from skillsyncd.store.locations import Locations
+from skillsyncd.system.watcher import Watcher
 
 _EXAMPLE = '''"""An example. Edit it and save: every connected client has the new version at once."""
 

@@ -7,13 +7,13 @@ from skillsyncd.skills.sources import Source
 
 
 def toml_manifest(source: Source) -> Manifest:
-    from skillsyncd.skills.skill_toml import read_skill_toml
+    from skillsyncd.skills.kinds.skill_toml import read_skill_toml
 
     return read_skill_toml(source, source.entry)
 
 
 def markdown_manifest(source: Source) -> Manifest:
-    from skillsyncd.skills.skill_md import read_skill_md
+    from skillsyncd.skills.kinds.skill_md import read_skill_md
 
     return read_skill_md(source)
 

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from skillsyncd.calls.call import Call, Caller
-from skillsyncd.calls.core_tools import CoreTool, parameters
-from skillsyncd.calls.measures import Measures
+from skillsyncd.calls.own_tools.executor import CoreTool, parameters
+from skillsyncd.calls.own_tools.measures import Measures
 from skillsyncd.calls.policy import CALL_TOOL
 from skillsyncd.calls.toolkits import may_use, toolkit_of, undefined
 from skillsyncd.records.description import ToolSpec

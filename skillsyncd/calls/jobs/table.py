@@ -10,10 +10,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from skillsyncd.calls.call import GONE, Call
-from skillsyncd.calls.job import Job, clock, digest_of
-from skillsyncd.calls.keeping import UNKNOWN, Keeping
+from skillsyncd.calls.jobs.job import Job, clock, digest_of
+from skillsyncd.calls.jobs.keeping import UNKNOWN, Keeping
 from skillsyncd.calls.recording import audit_row
-from skillsyncd.calls.running import STOPPING, Runner
+from skillsyncd.calls.jobs.running import STOPPING, Runner
 from skillsyncd.calls.shaping import masked, with_note
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.outcome import Outcome

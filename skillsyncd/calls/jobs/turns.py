@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from skillsyncd.calls.job import Job
+from skillsyncd.calls.jobs.job import Job
 from skillsyncd.records.failures import Failure
 
 

@@ -10,7 +10,7 @@ import msgspec
 from skillsyncd.records.description import LoadError, Problem
 from skillsyncd.records.manifest import Manifest, Permissions
 from skillsyncd.records.sources import DATA_VARIABLE, PLACEHOLDER, CommandTool, McpTable, OpenApiTable, Options, words
-from skillsyncd.skills.manifest import unmet_requirement
+from skillsyncd.skills.kinds.skill_py import unmet_requirement
 from skillsyncd.skills.sources import Source
 from skillsyncd.store.toml_reading import as_record, parse_toml
 

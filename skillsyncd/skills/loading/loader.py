@@ -14,16 +14,16 @@ from skillsyncd.records.description import Description, LoadError, Problem
 from skillsyncd.records.manifest import Manifest
 from skillsyncd.records.settings import Settings
 from skillsyncd.records.signal import Signal
+from skillsyncd.skills.loading.rollout import Rollout, failed
+from skillsyncd.skills.loading.vetting import vetted
 from skillsyncd.skills.registry import CORE, Registry
-from skillsyncd.skills.rollout import Rollout, failed
 from skillsyncd.skills.served import Skill
 from skillsyncd.skills.sources import Source, find_skill, read_source, skill_names
-from skillsyncd.skills.stagger import Stagger
 from skillsyncd.skills.versions import Version, Versions
-from skillsyncd.skills.vetting import vetted
 from skillsyncd.store.config import Config
 from skillsyncd.store.secrets import Secrets
 from skillsyncd.system.loop import Tasks
+from skillsyncd.system.stagger import Stagger
 from skillsyncd.version import __version__
 
 _LOADS_AT_ONCE = 4
@@ -200,7 +200,7 @@ class Loader:
                 self._versions.copy(source)
             description = vetted(await executor.describe())
         if manifest.calls or any(tool.routine for tool in description.tools):
-            from skillsyncd.skills.routine_vetting import with_routines_vetted
+            from skillsyncd.skills.loading.routine_vetting import with_routines_vetted
 
             description = with_routines_vetted(description, manifest, source)
         if not (description.tools or description.resources or description.prompts or description.triggers):

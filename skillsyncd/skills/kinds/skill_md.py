@@ -13,12 +13,12 @@ import yaml
 from mcp.extensions.skills.catalog import SkillCatalog, SkillDefinition
 from packaging.requirements import Requirement
 
-from skillsyncd.executors.agent_skills.scripts import is_script
+from skillsyncd.executors.commands.scripts import is_script
 from skillsyncd.records.description import LoadError, Problem
 from skillsyncd.records.manifest import Manifest
 from skillsyncd.records.sources import Guide, Options, SkillFile
-from skillsyncd.skills.manifest import script_header
-from skillsyncd.skills.skill_toml import read_skill_toml
+from skillsyncd.skills.kinds.skill_py import script_header
+from skillsyncd.skills.kinds.skill_toml import read_skill_toml
 from skillsyncd.skills.sources import Source
 
 _MAIN = "SKILL.md"

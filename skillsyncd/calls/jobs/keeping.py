@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from skillsyncd.calls.call import Call, Caller
-from skillsyncd.calls.job import Asking, Job
+from skillsyncd.calls.jobs.job import Asking, Job
 from skillsyncd.records.failures import RETRYABLE, Failure
 from skillsyncd.records.log import LoggedCall
 from skillsyncd.records.outcome import Outcome

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from skillsyncd.calls.call import Call, Caller
-from skillsyncd.calls.job import Job
+from skillsyncd.calls.jobs.job import Job
 from skillsyncd.calls.policy import CALL_TOOL
 from skillsyncd.calls.recording import audit_row
 from skillsyncd.records.failures import Failure

@@ -1,0 +1,1 @@
+"""Asking the user, and acting on the answer."""

@@ -1,0 +1,1 @@
+"""Calls with a life of their own: writes, held calls, long reads, and calls that make calls."""

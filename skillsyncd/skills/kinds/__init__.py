@@ -1,0 +1,1 @@
+"""The kinds of skill: how each is read, and which executor runs it."""
