@@ -12,18 +12,18 @@ from typing import NoReturn
 
 import builtin_skills
 from skillsyncd.calls.approval.holding import Approval
+from skillsyncd.calls.approval.questions import Questions
+from skillsyncd.calls.jobs.keeping import Keeping
+from skillsyncd.calls.jobs.running import Runner
+from skillsyncd.calls.jobs.table import Jobs
+from skillsyncd.calls.jobs.undoing import Undoing
 from skillsyncd.calls.own_tools.executor import CoreTools
 from skillsyncd.calls.own_tools.finding import find_tools
 from skillsyncd.calls.own_tools.fixed import fixed_tools
-from skillsyncd.calls.jobs.table import Jobs
-from skillsyncd.calls.jobs.keeping import Keeping
-from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.own_tools.plans import run_plan
-from skillsyncd.calls.approval.questions import Questions
-from skillsyncd.calls.jobs.running import Runner
+from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.shaping import LongResults
 from skillsyncd.calls.toolkits import on_switch
-from skillsyncd.calls.jobs.undoing import Undoing
 from skillsyncd.executors.queue.pools import Pools
 from skillsyncd.executors.workers.dependencies import Dependencies
 from skillsyncd.executors.workers.executor import PythonWorkers

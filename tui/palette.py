@@ -8,7 +8,6 @@ from textual.dom import DOMNode
 
 from skillsyncd.control.skills import GetTool
 from skillsyncd.records.display import one_line
-from skillsyncd.records.failures import Refused
 from tui.attempts import attempt
 from tui.link import Link
 from tui.widgets.toned import literal
@@ -41,6 +40,4 @@ def _plain(name: str) -> str:
 async def try_tool(node: DOMNode, link: Link, name: str) -> None:
     from tui.dialogs.tool_form import ToolForm
 
-    if (tool := await link.ask(GetTool(name))).routine:
-        raise Refused(f"{name} is a routine: run it from the Routines screen.")
-    node.app.push_screen(ToolForm(link, tool))
+    node.app.push_screen(ToolForm(link, await link.ask(GetTool(name))))

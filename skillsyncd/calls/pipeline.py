@@ -10,8 +10,8 @@ import msgspec
 from skillsyncd.calls.arguments import checked, refuse_deep_nesting
 from skillsyncd.calls.cache import ResultCache
 from skillsyncd.calls.call import Call, Caller, Trace
-from skillsyncd.calls.jobs.table import CANCELLED, PATIENCE_SECONDS, Jobs
 from skillsyncd.calls.jobs.keeping import outcome_in_log
+from skillsyncd.calls.jobs.table import CANCELLED, PATIENCE_SECONDS, Jobs
 from skillsyncd.calls.limits import Limits
 from skillsyncd.calls.policy import CALL_TOOL, find_tool, permit, unwrap
 from skillsyncd.calls.recording import audit_row

@@ -6,9 +6,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from skillsyncd.calls.approval.questions import Expired
 from skillsyncd.calls.approval.wording import grant_question
 from skillsyncd.calls.call import Call, Caller
-from skillsyncd.calls.approval.questions import Expired
 from skillsyncd.records.failures import Refused
 from skillsyncd.records.manifest import GrantRequest
 from skillsyncd.records.questions import Answer, Question

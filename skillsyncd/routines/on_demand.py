@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.approval.questions import Questions
+from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.records.routines import Emission
 from skillsyncd.records.signal import Signal
 from skillsyncd.skills.registry import Change, Registry

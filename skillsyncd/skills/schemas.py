@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from skillsyncd.records.pointers import pointed_at
 from skillsyncd.records.description import Schema
+from skillsyncd.records.pointers import pointed_at
 
 _ONE = (
     *("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"),

@@ -1,8 +1,15 @@
 """One operation on the OS keyring, in a process of its own: a back end may hang, and this way it can be killed."""
 
 import json
+import os
+import select
 import sys
+import threading
+import time
 
+from skillsyncd.system import native
+
+_LONGEST_LIFE_SECONDS = 60  # longer than the daemon waits
 _NO_REAL_KEYRING = ("keyrings.alt", "keyring.backends.fail", "keyring.backends.null")
 
 
@@ -45,5 +52,15 @@ def _is_stand_in(backend: object) -> bool:
     return type(backend).__module__.startswith(_NO_REAL_KEYRING)
 
 
+def _leave_with(daemon: int | None) -> None:
+    """A daemon that is killed cannot end this process."""
+    if daemon is None:
+        time.sleep(_LONGEST_LIFE_SECONDS)
+    else:
+        select.select([daemon], [], [], _LONGEST_LIFE_SECONDS)
+    os._exit(1)
+
+
 if __name__ == "__main__":
+    threading.Thread(target=_leave_with, args=(native.parent_exit_descriptor(),), daemon=True).start()
     print("\n" + json.dumps(operate(*json.load(sys.stdin))))

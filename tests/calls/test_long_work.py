@@ -21,6 +21,10 @@ def ticket() -> str:
     return os.urandom(8).hex()
 
 @tool
+def bulk(letter: str) -> str:
+    return letter * 25_000_000
+
+@tool
 def note() -> str:
     with open(data_dir() / "notes", "a") as file:
         file.write("x")
@@ -78,3 +82,14 @@ def test_a_retry_still_joins_a_write_whose_result_another_client_has_collected(w
     assert work.client(name="other").call("wait_for_call", id=handle).text.startswith("noted")
     assert f"This repeats call {handle}" in owner.call("note").text
     assert (work.data / "notes").read_text() == "x"
+
+
+def test_of_too_many_uncollected_results_the_oldest_is_cut_and_its_retry_still_joins_it(work):
+    client = work.client(name="absent")
+    for letter in "abc":
+        handle = handle_in(client.call("bulk", letter=letter))
+        work.terminal("approve", handle)
+        until(lambda handle=handle: any((row["id"], row["status"]) == (handle, "ok") for row in work.json("log")))
+    oldest, newer = (str(client.call("bulk", letter=letter).content) for letter in "ab")
+    assert "only its start was kept" in oldest and "This repeats call" in oldest
+    assert "of 25,000,000" in newer

@@ -192,15 +192,20 @@ def test_no_skill_gets_the_key_of_a_pool(ledger):
     assert "belongs to a pool" in ledger.client().call("careless", fail=False).text
 
 
-def test_stopping_ends_a_keyring_that_hangs(installation, tmp_path):
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_keyring_that_hangs_ends_with_the_daemon(installation, tmp_path, killed):
     (tmp_path / "stuck.py").write_text(f"import time; open({str(tmp_path / 'asked')!r}, 'w'); time.sleep(60)")
     installation.env.update(PYTHONPATH=str(tmp_path), PYTHON_KEYRING_BACKEND="stuck.Backend")
     installation.configure('[skills.vault]\nsecrets = ["VAULT_KEY"]')
     installation.skill("vault", VAULT)
-    installation.client().start("careless", fail=False)
+    (client := installation.client()).start("careless", fail=False)
     until((tmp_path / "asked").exists)
-    processes = installation.processes()
-    installation.cli("stop")
+    processes, daemon = installation.processes(), installation.pid
+    client.process.kill()  # or its bridge would start the next daemon
+    if killed:
+        os.kill(daemon, signal.SIGKILL)
+    else:
+        installation.cli("stop")
     until(lambda: not any(map(is_alive, processes)), 10)
 
 

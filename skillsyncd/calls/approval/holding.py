@@ -6,10 +6,10 @@ import time
 from collections import deque
 from contextlib import suppress
 
+from skillsyncd.calls.approval.questions import Expired, Questions
 from skillsyncd.calls.approval.wording import grant_question, write_question
 from skillsyncd.calls.jobs.job import Asking, Job, clock
 from skillsyncd.calls.jobs.keeping import Keeping
-from skillsyncd.calls.approval.questions import Expired, Questions
 from skillsyncd.calls.recording import audit_row
 from skillsyncd.executors.sandbox.plan import refusal
 from skillsyncd.records.display import as_json, one_line

@@ -4,9 +4,9 @@ import secrets
 import time
 from collections.abc import Iterable
 
+from skillsyncd.calls.approval.questions import LIFETIME_SECONDS
 from skillsyncd.calls.call import Call
 from skillsyncd.calls.jobs.composition import RUN_PLAN
-from skillsyncd.calls.approval.questions import LIFETIME_SECONDS
 from skillsyncd.executors.sandbox.plan import exclusions
 from skillsyncd.records.display import as_json, one_line
 from skillsyncd.records.manifest import CONTAINER_WISH, GrantRequest

@@ -11,9 +11,9 @@ from skillsyncd.calls.call import Call
 from skillsyncd.calls.jobs.composition import RUN_PLAN, Composition
 from skillsyncd.calls.jobs.job import Job, digest_of
 from skillsyncd.calls.jobs.keeping import Keeping
+from skillsyncd.calls.jobs.turns import Turns
 from skillsyncd.calls.policy import find_tool, permit, standing_answer
 from skillsyncd.calls.recording import audit_row
-from skillsyncd.calls.jobs.turns import Turns
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.manifest import GrantRequest
 from skillsyncd.records.outcome import Invocation, Outcome, Plan

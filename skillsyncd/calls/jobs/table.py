@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from skillsyncd.calls.call import GONE, Call
 from skillsyncd.calls.jobs.job import Job, clock, digest_of
 from skillsyncd.calls.jobs.keeping import UNKNOWN, Keeping
-from skillsyncd.calls.recording import audit_row
 from skillsyncd.calls.jobs.running import STOPPING, Runner
+from skillsyncd.calls.jobs.uncollected import Uncollected
+from skillsyncd.calls.recording import audit_row
 from skillsyncd.calls.shaping import masked, with_note
 from skillsyncd.records.failures import Failure
 from skillsyncd.records.outcome import Outcome
@@ -38,6 +39,7 @@ class Jobs:
     def __init__(self, runner: Runner, keeping: Keeping, audit: AuditLog, config: Config) -> None:
         self.by_id: dict[int, Job] = {}
         self._by_fingerprint: dict[str, Job] = {}
+        self._uncollected = Uncollected()
         self._runner = runner
         self._keeping = keeping
         self._audit = audit
@@ -187,6 +189,7 @@ class Jobs:
             if job.call.tool is None or job.call.tool.write or job.wrote_inside or job.handed_out:
                 self._keeping.undelivered(job)
             job.call.shed()
+            self._uncollected.add(job)
             brief = job.call.alone or (job.outcome and job.outcome.code)  # a failure can be recalled from the log
             left = max(job.ended + (COLLECT_SECONDS if brief else HANDLE_SECONDS) - time.time(), 0)
             job.expiry = job.expiry or asyncio.get_running_loop().call_later(left, self._remove, job)
@@ -194,6 +197,7 @@ class Jobs:
     def _remove(self, job: Job) -> None:
         if job.expiry:
             job.expiry.cancel()
+            self._uncollected.discard(job)
         if self.by_id.pop(job.call.id, None):
             self._keeping.forget(job)
         if self._by_fingerprint.get(job.fingerprint) is job:

@@ -7,8 +7,8 @@ import msgspec
 from skillsyncd.calls.approval.holding import login_name
 from skillsyncd.calls.call import Call, Caller
 from skillsyncd.calls.jobs.job import Job, clock
-from skillsyncd.calls.jobs.table import Jobs
 from skillsyncd.calls.jobs.running import Runner
+from skillsyncd.calls.jobs.table import Jobs
 from skillsyncd.records.failures import Failure, Refused
 from skillsyncd.records.log import LoggedCall
 from skillsyncd.records.outcome import Invocation, Outcome

@@ -1,8 +1,8 @@
 """The tools through which a client reaches everything, however stale its list is."""
 
 from skillsyncd.calls.call import Call, Door
-from skillsyncd.calls.own_tools.executor import CoreTool, parameters
 from skillsyncd.calls.jobs.table import CANCEL_CALL, WAIT_FOR_CALL
+from skillsyncd.calls.own_tools.executor import CoreTool, parameters
 from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.policy import CALL_TOOL
 from skillsyncd.calls.shaping import READ_RESULT, LongResults

@@ -9,11 +9,11 @@ import msgspec
 from skillsyncd.calls.arguments import checked
 from skillsyncd.calls.call import Call
 from skillsyncd.calls.jobs.composition import RUN_PLAN
-from skillsyncd.calls.own_tools.executor import CoreTool, parameters
 from skillsyncd.calls.jobs.job import Job, digest_of
+from skillsyncd.calls.jobs.running import Runner
+from skillsyncd.calls.own_tools.executor import CoreTool, parameters
 from skillsyncd.calls.own_tools.plan_references import filled_in, steps_named_in
 from skillsyncd.calls.policy import CALL_TOOL, find_tool, permit
-from skillsyncd.calls.jobs.running import Runner
 from skillsyncd.records.description import ToolSpec
 from skillsyncd.records.display import as_json, one_line
 from skillsyncd.records.failures import Failure

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from skillsyncd.executors.commands.scripts import INTERPRETERS
 from skillsyncd.executors.commands.programs import find_program, installed_code, search_path
+from skillsyncd.executors.commands.scripts import INTERPRETERS
 from skillsyncd.executors.interface import Deployment
 from skillsyncd.executors.workers.executor import PythonWorkers, WorkerExecutor
 from skillsyncd.executors.workers.launcher import Launch

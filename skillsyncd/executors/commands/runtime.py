@@ -11,8 +11,8 @@ from pathlib import Path
 import msgspec
 
 from skillsyncd.authoring import ToolError, request_access, secret
-from skillsyncd.executors.commands.scripts import interpreter
 from skillsyncd.executors.commands.process import run_program
+from skillsyncd.executors.commands.scripts import interpreter
 from skillsyncd.executors.commands.variables import variables
 from skillsyncd.executors.runtime import serving
 from skillsyncd.executors.runtime.messages import Start

@@ -2,9 +2,9 @@
 
 from skillsyncd.calls.call import Call, Caller, Door
 from skillsyncd.calls.jobs.table import Jobs
+from skillsyncd.calls.jobs.undoing import Undoing
 from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.recording import kept_arguments
-from skillsyncd.calls.jobs.undoing import Undoing
 from skillsyncd.control.calls import (
     CallProgress,
     CallReply,

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.approval.questions import Questions
+from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.control.http import (
     AllowSignIn,
     CreateToken,

@@ -10,8 +10,8 @@ from mcp.shared.auth import OAuthClientInformationFull as Client
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from skillsyncd.calls.call import Call, Caller
 from skillsyncd.calls.approval.questions import LIFETIME_SECONDS, Questions
+from skillsyncd.calls.call import Call, Caller
 from skillsyncd.calls.recording import audit_row
 from skillsyncd.records.display import one_line
 from skillsyncd.records.outcome import Outcome

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.approval.questions import Questions
+from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.control.daemon import ClientInfo
 from skillsyncd.records.failures import Refused
 from skillsyncd.records.settings import HttpSettings

@@ -16,8 +16,8 @@ from mcp.server.subscriptions import (
     ToolsListChanged,
 )
 
-from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.approval.questions import Questions
+from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.records.signal import Signal
 from skillsyncd.serve.mcp.agent_skills import serve_agent_skills
 from skillsyncd.serve.mcp.dialogs import Dialogs

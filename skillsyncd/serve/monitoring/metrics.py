@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import TYPE_CHECKING
 
-from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.calls.approval.questions import Questions
+from skillsyncd.calls.pipeline import Pipeline
 from skillsyncd.executors.queue.pools import Pools
 from skillsyncd.records.settings import Settings
 from skillsyncd.skills.registry import Registry

@@ -1,0 +1,30 @@
+"""A bound on the results that wait for their clients. Their jobs all stay, so that no retry writes twice."""
+
+from msgspec.structs import replace
+
+from skillsyncd.calls.jobs.job import Job
+from skillsyncd.executors.runtime.messages import pack
+
+_KEPT_BYTES = 64 * 1024 * 1024
+_START = 1000
+_CUT = "This result waited among too many others, so only its start was kept."
+
+
+class Uncollected:
+    def __init__(self) -> None:
+        self._sizes: dict[Job, int] = {}
+        self._total = 0
+
+    def add(self, job: Job) -> None:
+        if job not in self._sizes and (size := len(pack(job.outcome))) > 4 * _START:
+            self._sizes[job] = size
+            self._total += size
+        while self._total > _KEPT_BYTES:
+            self.discard(oldest := next(iter(self._sizes)))
+            if whole := oldest.outcome:
+                start = whole.text[:_START]
+                structured = whole.structured and {"_start": start}
+                oldest.outcome = replace(whole, text=start, structured=structured, blocks=(), notes=(_CUT,))
+
+    def discard(self, job: Job) -> None:
+        self._total -= self._sizes.pop(job, 0)
