@@ -3,13 +3,11 @@
 import base64
 import inspect
 import random
-import statistics
-import time
 from collections import defaultdict
 
 from benchmarks.servers import OURS, ours, peers
 from benchmarks.side_by_side import print_table
-from benchmarks.wire import Case, Wire
+from benchmarks.wire import Case, Wire, median_seconds
 
 _SIZE = 1 << 20
 _PIECE = 2048
@@ -38,25 +36,8 @@ def _cases() -> dict[str, Case]:
     }
 
 
-def _medians_ms(wire: Wire, case: Case) -> tuple[float, float]:
-    """The time spent waiting for the server, and the whole time."""
-    tool, arguments, expected = case(0)
-    waits, wholes = [], []
-    end = time.perf_counter() + 0.3
-    while (start := time.perf_counter()) < end:
-        wire.waited = 0
-        text = wire.call(tool, **arguments)
-        wholes.append(time.perf_counter() - start)
-        waits.append(wire.waited)
-        assert text == expected, text[:200]
-    return statistics.median(waits) * 1e3, statistics.median(wholes) * 1e3
-
-
 def megabytes(rounds: int) -> None:
-    titles = "1 MB, first byte sent to last byte back (ms)", "1 MB, with the client's own JSON work (ms)"
-    tables: list[defaultdict[str, defaultdict[str, list[float]]]] = [
-        defaultdict(lambda: defaultdict(list)) for _ in titles
-    ]
+    samples: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     cases = _cases()
     with ours() as (_, us):
         servers = {**peers(), OURS: us}
@@ -64,8 +45,5 @@ def megabytes(rounds: int) -> None:
             for name, server in servers.items():
                 with server.connect() as wire:
                     for measure, case in cases.items():
-                        for table, ms in zip(tables, _medians_ms(wire, case), strict=True):
-                            table[measure][name].append(ms)
-    for title, table in zip(titles, tables, strict=True):
-        print(title)
-        print_table(table, list(servers))
+                        samples[f"{measure} (ms)"][name].append(median_seconds(wire, case, 0.3) * 1e3)
+    print_table(samples, list(servers))

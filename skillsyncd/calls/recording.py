@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -15,7 +14,7 @@ from skillsyncd.store.audit.schema import Row
 
 KEPT_BYTES = 4096
 _LONGEST_SECRET = 70_000  # what is cut before masking must be too far out to split a secret in the part that is kept
-_CUTS = ((KEPT_BYTES, KEPT_BYTES), (2000, 50), (300, 20), (60, 8))
+_CUTS = ((2000, 50), (300, 20), (60, 8))
 """Ever shorter forms of the arguments: characters of a string, and members of a list or object."""
 _HEADER_BYTES = {0xD9: 2, 0xDA: 3, 0xDB: 5}
 _encode = msgspec.json.Encoder().encode
@@ -70,7 +69,9 @@ def _masked_arguments(call: Call) -> tuple[dict[str, Any], bytes, Masker]:
     safe = mask_by_name(small, named)
     own, by_name = call.masker, Masker(frozenset(named))
     safe = by_name.value(own.value(safe)) if own or named else safe
-    return sent, _fitted(safe, _CUTS[1:] if long else _CUTS), by_name
+    if long or len(kept := _encode(safe)) > KEPT_BYTES:
+        kept = _cut_to_fit(safe)
+    return sent, kept, by_name
 
 
 def _with_care(call: Call, outcome: Outcome, particulars: dict[str, Any]) -> tuple[str, str, str]:
@@ -103,8 +104,8 @@ def _utf8_size(text: str) -> int:
     return len(packed) - _HEADER_BYTES.get(packed[0], 1)
 
 
-def _fitted(arguments: dict[str, Any], cuts: Sequence[tuple[int, int]]) -> bytes:
-    for characters, members in cuts:
+def _cut_to_fit(arguments: dict[str, Any]) -> bytes:
+    for characters, members in _CUTS:
         encoded = _encode(_shrunk(arguments, characters, members))
         if len(encoded) <= KEPT_BYTES:
             return encoded

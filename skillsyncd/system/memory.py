@@ -3,6 +3,9 @@
 import ctypes
 import gc
 import sys
+import time
+
+_TRIM_SECONDS = 1  # a busy daemon would only fault the same pages in again
 
 
 def keep_memory_flat() -> None:
@@ -11,7 +14,15 @@ def keep_memory_flat() -> None:
     gc.set_threshold(10_000, 0, 0)
     # glibc keeps the pages of a freed block while anything above it lives, so each large message's hole would stay.
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        gc.callbacks.append(lambda phase, _: phase == "stop" and trim(0))
+        trimmed = 0.0
+
+        def give_back(phase: str, _: object) -> None:
+            nonlocal trimmed
+            if phase == "stop" and time.monotonic() > trimmed + _TRIM_SECONDS:
+                trimmed = time.monotonic()
+                trim(0)
+
+        gc.callbacks.append(give_back)
 
 
 def keep_freed_memory() -> None:
