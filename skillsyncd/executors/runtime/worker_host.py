@@ -32,6 +32,7 @@ from skillsyncd.records.routines import EVENT_LIMIT
 
 _OUTPUT_A_CALL = 64 * 1024
 _PROGRESS_INTERVAL = 0.02
+_LONGEST_UNDO_SUMMARY = 10_000
 _STATE_FILE = "undo-state.json"
 
 
@@ -87,7 +88,9 @@ class WorkerHost(Host):
 
     def save_undo(self, state: Any, summary: str) -> None:
         (self.undo_dir() / _STATE_FILE).write_text(json.dumps(state))
-        _required_call().undo_summary = str(summary) or "Undo the call."
+        # It stays in a reply that had to be cut or mended, so it must never be the cause of that.
+        sendable = str(summary)[:_LONGEST_UNDO_SUMMARY].encode(errors="backslashreplace").decode()
+        _required_call().undo_summary = sendable or "Undo the call."
 
     def saved_undo(self, call_id: int) -> Any:
         try:

@@ -162,3 +162,24 @@ def test_calls_in_flight_are_limited_and_the_next_call_works(installation, clien
     (installation.home / "data" / "wild" / "go").touch()
     assert not any(client.finish(each).is_error for each in requests)
     assert not client.call("state").is_error
+
+
+TIDY = """
+from skillsyncd import save_undo, tool, undo
+
+@tool(timeout=5)
+def tidy(how: str) -> str:
+    save_undo({}, "Put back caf\\udce9.txt" if how == "surrogate" else "x" * (33 << 20))
+    return "Tidied."
+
+@undo(tidy)
+def put_back(state) -> str:
+    return "Put back."
+"""
+
+
+@pytest.mark.parametrize("how", ["surrogate", "huge"])
+def test_a_write_is_answered_and_can_be_undone_whatever_its_undo_summary_holds(installation, how):
+    installation.skill("tidy", TIDY)
+    assert installation.client(approve=True).call("tidy", how=how).text == "Tidied."
+    assert "Put back." in installation.terminal("undo", installation.json("log")[0]["id"]).stdout
