@@ -15,7 +15,7 @@ from .diffs import MOST_COMPARED_LINES, diff
 from .editing import appended, in_style_of, replaced
 from .reading import require_regular_file
 from .risky import RUNS_CODE, runs_code
-from .stored_text import StoredText, codec_of, encoded
+from .stored_text import StoredText, codec_of, encoded, with_bom_if_named
 from .undoing import Receipt, begin_change, digest_of, place_to_keep
 from .wording import counted, explaining, shown, size_in_words
 
@@ -50,7 +50,10 @@ def plan_write(spelling: str, content: str, append: bool, encoding: str) -> Chan
     if spelling.endswith("/"):
         raise ToolError(f"{spelling} names a folder: add a file name, and the folder is made for it.")
     path, codec = _target(spelling, must_exist=False), codec_of(encoding)
-    if not path.exists():
+    exists = path.exists()
+    if not (append and exists):
+        content = with_bom_if_named(content, encoding)
+    if not exists:
         return _change(spelling, path, encoded(content, codec), diff("", content), "Created")
     stored = StoredText.to_change(path, codec, content) if append else StoredText.to_replace(path, codec)
     if stored is None:

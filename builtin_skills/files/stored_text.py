@@ -21,6 +21,11 @@ def codec_of(encoding: str) -> str:
         raise ToolError(f"{encoding!r} is not an encoding: {NAME_THE_ENCODING}.", code="invalid_arguments") from None
 
 
+def with_bom_if_named(text: str, encoding: str) -> str:
+    """For a whole file. Excel takes a CSV for UTF-8 only by its BOM."""
+    return "\ufeff" + text.removeprefix("\ufeff") if codecs.lookup(encoding).name == "utf-8-sig" else text
+
+
 def encoded(text: str, codec: str) -> bytes:
     try:
         return text.encode(codec, "surrogateescape")

@@ -94,7 +94,7 @@ def test_an_edit_that_could_go_wrong_is_refused(put, before, old, new, message):
         ("\ufeff", "utf-16-be", "UTF16"),
         ("", "utf-16-le", "utf-16-le"),
         ("", "cp1252", "windows-1252"),
-        ("", "utf-8", "utf-8-sig"),
+        ("\ufeff", "utf-8", "utf-8-sig"),
     ],
 )
 def test_a_file_is_changed_in_the_encoding_that_it_is_read_with(put, bom, stored_as, named):
@@ -117,6 +117,23 @@ def test_an_encoding_that_does_not_fit_changes_nothing(put, new, encoding, messa
     with pytest.raises(ToolError, match=message):
         write_file("a.txt", new, append=True, encoding=encoding)
     assert path.read_bytes() == b"tea\n"
+
+
+@pytest.mark.parametrize("before", [None, b"old\n", BOM + b"old\n", b"\0"])
+@pytest.mark.parametrize("content", ["é\n", "\ufeffé\n"])
+def test_a_whole_file_written_as_utf_8_sig_has_one_bom(put, before, content):
+    path = put("a.csv", before or b"")
+    if before is None:
+        path.unlink()
+    write_file("a.csv", content, encoding="UTF_8_sig")
+    assert path.read_bytes() == BOM + "é\n".encode()
+
+
+def test_changing_part_of_a_file_as_utf_8_sig_adds_no_bom(put):
+    path = put("a.csv", "a\n")
+    edit_file("a.csv", "a", "b", encoding="utf-8-sig")
+    write_file("a.csv", "c\n", append=True, encoding="utf-8-sig")
+    assert path.read_bytes() == b"b\nc\n"
 
 
 def test_replace_all_counts_the_places(put):
