@@ -55,7 +55,13 @@ class RefreshSource(Request[None], frozen=True):
     """What the user has just agreed to for a new mount. It replaces what a former skill of that name was granted."""
 
 
-class Unmount(Request[list[str]], frozen=True):
-    """Removes the mount and its grant, and answers with the secrets that it used. Those and its data stay."""
+class Unmounted(Struct, frozen=True):
+    files: str
+    """A sentence: where its folder went, and for how long."""
+    secrets: list[str]
+
+
+class Unmount(Request[Unmounted], frozen=True):
+    """Removes the mount and its grant. Its secrets and its data stay."""
 
     skill: str

@@ -123,6 +123,7 @@ def test_unmounting_loses_no_file_and_leaves_no_answer_for_the_next_of_that_name
         config.write('[tools.u_work]\nconfirm = "never"\n')
     until(lambda: "never" in (installation.home / "config.last-good").read_text())
     (installation.skills / "u" / ".notes").write_text("mine")
-    assert installation.cli("unmount", "u").returncode == 0
+    done = installation.cli("unmount", "u")
+    assert done.returncode == 0 and f"{installation.home / 'removed'} for 90 days" in done.stdout
     assert "never" not in (installation.home / "config.toml").read_text()
     assert [each.read_text() for each in installation.home.glob("removed/*/u/.notes")] == ["mine"]

@@ -34,6 +34,7 @@ async def remove(node: DOMNode, link: Link, skill: str, source: SourceInfo | Non
         text = f"The mount of {source.target} and its grant are deleted. Its secrets and its data stay."
         if await confirmed(node, f"Unmount {skill}?", text):
             left = await link.ask(Unmount(skill))
-            say(node, f"{skill} is unmounted." + (f" Still in the keyring: {', '.join(left)}." if left else ""))
+            keys = f" Still in the keyring: {', '.join(left.secrets)}." if left.secrets else ""
+            say(node, f"{skill} is unmounted. {left.files}{keys}")
     elif await confirmed(node, f"Remove {skill}?", (await link.ask(ProposeRemove(skill))).text):
         say(node, await link.ask(Remove(skill)))

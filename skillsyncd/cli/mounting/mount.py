@@ -202,9 +202,9 @@ def unmount(parser: argparse.ArgumentParser) -> Run:
 
     def run(options: argparse.Namespace) -> None:
         with Control.open() as control:
-            secrets = control.ask(Unmount(options.name))
-        print(f"{options.name} is unmounted, and has no grant now. Its data folder is kept.")
-        if secrets:
+            left = control.ask(Unmount(options.name))
+        print(f"{options.name} is unmounted, and has no grant now. {one_line(left.files)} Its data folder is kept.")
+        if secrets := left.secrets:
             print(one_line(f"`skillsyncd secret delete` removes its keys from the keyring: {', '.join(secrets)}"))
 
     return run

@@ -12,6 +12,7 @@ from skillsyncd.control.mounts import (
     ReviewMount,
     SourceInfo,
     Unmount,
+    Unmounted,
 )
 from skillsyncd.library.installing import remove
 from skillsyncd.library.shelf import Shelf
@@ -100,10 +101,11 @@ def serve_mounts(control: ControlServer, shelf: Shelf) -> None:
             raise Refused(str(skill.problem))
 
     @control.handle
-    async def unmount(request: Unmount) -> list[str]:
+    async def unmount(request: Unmount) -> Unmounted:
         skill = registry.snapshot.skills.get(request.skill) or await known_skill(registry, request.skill)
         if _kind(skill) not in ("mcp", "openapi"):
             raise Refused(f"{skill.name} is not a mount: see `skillsyncd mounts`.")
         remove(shelf, skill.name)
         shutil.rmtree(locations.versions / skill.name, ignore_errors=True)  # they record which hints were accepted
-        return list(skill.manifest.access.secrets) if skill.manifest else []
+        secrets = list(skill.manifest.access.secrets) if skill.manifest else []
+        return Unmounted(f"Its files have moved to {shelf.attic_in_words}.", secrets)
