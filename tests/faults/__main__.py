@@ -6,6 +6,7 @@ The seed fixes what each client and the faults choose to do; how that interleave
 import argparse
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -68,7 +69,10 @@ def play(scene, seed, kills, calls):
 
 def sample(scene, havoc):
     with suppress(psutil.Error):
-        scene.samples += [(each.memory_info().rss, each.num_fds()) for each in havoc.daemon()]
+        for each in havoc.daemon():
+            scene.samples.append((each.memory_info().rss, each.num_fds()))
+            if "FAULTS_LEAK" in scene.installation.env:
+                each.send_signal(signal.SIGUSR2)
 
 
 def count_objects(scene):

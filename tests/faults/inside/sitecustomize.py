@@ -6,16 +6,18 @@ import mmap
 import os
 import signal
 import sys
-import threading
 import time
 
 _COUNTED = ("skillsyncd.", "mcp.", "uvloop.", "_asyncio")
 
 
-def _leak(kept):
-    while True:
-        kept.append((os.open(os.devnull, os.O_RDONLY), os.urandom(400_000), [[] for _ in range(400)]))
-        time.sleep(0.02)
+_leaked = []
+
+
+def _leak(*_):
+    """By the kill and not by the clock, so that a fast run leaks as much as a slow one."""
+    descriptors = [os.open(os.devnull, os.O_RDONLY) for _ in range(15)]
+    _leaked.append((descriptors, b"x" * 12_000_000, [[] for _ in range(4000)]))
 
 
 def _census(*_):
@@ -45,4 +47,4 @@ if "skillsyncd.startup" in sys.orig_argv:
     if sys.platform != "win32":
         signal.signal(signal.SIGUSR1, _census)
     if os.environ.get("FAULTS_LEAK"):
-        os.register_at_fork(after_in_child=lambda: threading.Thread(target=_leak, args=([],), daemon=True).start())
+        signal.signal(signal.SIGUSR2, _leak)
