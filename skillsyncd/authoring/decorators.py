@@ -1,7 +1,7 @@
 """Decorators that mark functions. Each returns the very function it was given, so a test can call it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar, overload
 
 from skillsyncd.authoring.host import host
@@ -9,7 +9,6 @@ from skillsyncd.authoring.host import host
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 MARK = "__skillsyncd__"
-_TOOL_OPTIONS = ("read_only", "idempotent", "always_ask", "timeout", "cache", "cost", "aliases")
 
 
 @dataclass
@@ -23,6 +22,9 @@ class ToolMark:
     aliases: Mapping[str, str] = field(default_factory=dict)
     preview: Function | None = None
     undo: Function | None = None
+
+
+_TOOL_OPTIONS = tuple(each.name for each in fields(ToolMark) if each.name not in ("preview", "undo"))
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ _JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", in
 
 
 def refuse_deep_nesting(arguments: Any) -> None:
-    """The collector lists what a whole level of containers holds, twenty times as fast as a loop would."""
+    """The collector lists what a whole level of containers holds, with no loop in Python."""
     level, depth = gc.get_referents(arguments), 0
     while level and depth < DEPTH_LIMIT:
         level, depth = gc.get_referents(*level), depth + 1

@@ -59,8 +59,7 @@ class LongResults:
         outcome = replace(outcome, text=text, blocks=tuple(each for each in outcome.blocks if each not in files))
         self._keep(call, text)
         start = self.read(call, call.id, 0, None)
-        structured = outcome.structured and {"_start": start.text}
-        return replace(outcome, text=start.text, structured=structured, notes=(*outcome.notes, *start.notes))
+        return replace(outcome.cut_to(start.text), notes=(*outcome.notes, *start.notes))
 
     def read(self, call: Call, call_id: int, offset: int, length: int | None) -> Outcome:
         whole = self._kept.get(call_id)

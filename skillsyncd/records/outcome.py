@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import DecodeError, Meta, Struct, json
+from msgspec import DecodeError, Meta, Struct, json, structs
 
 from skillsyncd.records.access import Access
 from skillsyncd.records.failures import RETRYABLE, Code, Failure
@@ -68,6 +68,10 @@ class Outcome(Struct, frozen=True, gc=False, omit_defaults=True):
     @classmethod
     def of(cls, failure: Failure) -> "Outcome":
         return cls(str(failure), code=failure.code, retry_after=failure.retry_after)
+
+    def cut_to(self, start: str) -> "Outcome":
+        """Part of a structured result would not fit its schema, so that holds the start of the text too."""
+        return structs.replace(self, text=start, structured=self.structured and {"_start": start})
 
     @property
     def retryable(self) -> bool:

@@ -69,15 +69,14 @@ class Jobs:
         has begun."""
         fingerprint = _fingerprint(call)
         job, first_try, call.running = self._joinable(fingerprint), call.running, None
-        if job and first_try:
-            first_try.cancel()
-        elif not job:
+        if job is None:
             admit()
             job = Job(call, fingerprint, outer=self.by_id.get(call.parent.id) if call.parent else None)
             if job.outer:
                 job.outer.inner.append(job)
             self.start(job, self._runner.run(job, first_try))
-        assert job
+        elif first_try:
+            first_try.cancel()
         return await self.wait(job, call)
 
     def start(self, job: Job, work: Awaitable[Outcome]) -> None:
@@ -197,7 +196,7 @@ class Jobs:
     def _remove(self, job: Job) -> None:
         if job.expiry:
             job.expiry.cancel()
-            self._uncollected.discard(job)
+        self._uncollected.discard(job)
         if self.by_id.pop(job.call.id, None):
             self._keeping.forget(job)
         if self._by_fingerprint.get(job.fingerprint) is job:

@@ -22,9 +22,7 @@ class Uncollected:
         while self._total > _KEPT_BYTES:
             self.discard(oldest := next(iter(self._sizes)))
             if whole := oldest.outcome:
-                start = whole.text[:_START]
-                structured = whole.structured and {"_start": start}
-                oldest.outcome = replace(whole, text=start, structured=structured, blocks=(), notes=(_CUT,))
+                oldest.outcome = replace(whole.cut_to(whole.text[:_START]), blocks=(), notes=(_CUT,))
 
     def discard(self, job: Job) -> None:
         self._total -= self._sizes.pop(job, 0)

@@ -59,9 +59,7 @@ class Undoing:
             return outcome
 
     async def _undoable(self, call_id: int) -> tuple[LoggedCall, Tool]:
-        past = await AuditReader(self._audit).call(call_id)
-        if past is None:
-            raise Refused(f"There is no call {call_id}: `skillsyncd log` shows the ids.")
+        past = await AuditReader(self._audit).known_call(call_id)
         if past.repeats:
             raise Refused(f"Call {call_id} only repeated call {past.repeats}: undo that one.")
         if past.undone_by:

@@ -181,9 +181,8 @@ def _reply(call_id: int, outcome: Outcome) -> bytes:
         text, trace = (each.encode(errors="backslashreplace").decode() for each in (outcome.text, outcome.traceback))
         return _reply(call_id, Outcome(text, code=outcome.code, traceback=trace, undo=outcome.undo))
     note = f"The result {excess}, and was cut: ask for less at a time."
-    start = outcome.text[:1_000_000]
-    structured = outcome.structured and {"_start": start}
-    return _reply(call_id, Outcome(start, structured, code=outcome.code, undo=outcome.undo, notes=(note,)))
+    cut = outcome.cut_to(outcome.text[:1_000_000])
+    return _reply(call_id, Outcome(cut.text, cut.structured, code=outcome.code, undo=outcome.undo, notes=(note,)))
 
 
 def warm_up() -> None:
